@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # A real Kubernetes cluster in Linux namespaces: no Docker or image registry.
-# Needs root on Debian 12 with cgroup v1 (hybrid). docs/development.md is the manual.
+# Needs root on Debian 12 with cgroup v1 (hybrid). docs/internals/development.md is the manual.
 #
 #   lab.sh install                 fetch and build packages into LAB_DIR
 #   lab.sh install-vm              build the disks of the QEMU guest now, which `vm` does on first use

@@ -86,7 +86,7 @@ func Program(t testing.TB, name string) string {
 		t.Fatalf("this test needs %s: %v", name, err)
 	}
 	if err != nil {
-		t.Skipf("%s is not on PATH; docs/development.md says how to install it", name)
+		t.Skipf("%s is not on PATH; docs/internals/development.md says how to install it", name)
 	}
 	return path
 }

@@ -32,7 +32,7 @@ web:
   configSecret: ""
 
 witness:
-  # -- Run a small unprivileged pod on each node, from which the agent [tests pods' traffic](probes.md#the-witness).
+  # -- Run a small unprivileged pod on each node, from which the agent [tests pods' traffic](internals/probes.md#the-witness).
   enabled: true
 
 admissionPolicy:

@@ -1,5 +1,5 @@
 // Package lab drives lab.sh from Go tests, and nodewhy in it as a black box.
-// docs/development.md lists its settings.
+// docs/internals/development.md lists its settings.
 package lab
 
 import (
