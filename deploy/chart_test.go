@@ -120,12 +120,12 @@ func TestChartOptions(t *testing.T) {
 			not:  []string{"monitoring.coreos.com", "kind: ConfigMap", "kind: ResourceQuota", "openshift"},
 		},
 		"metrics only can write nothing": {
-			args: []string{"--set=conditions=false", "--no-hooks"},
+			args: []string{"--set=conditions=false,roles.create=false", "--no-hooks"},
 			want: []string{"- --conditions=false"},
 			not:  []string{"patch", "create", "ValidatingAdmissionPolicy"},
 		},
 		"the witness can be turned off, with the rights that it needs": {
-			args: []string{"--set=witness.enabled=false"},
+			args: []string{"--set=witness.enabled=false,roles.create=false"},
 			not:  []string{"witness", "endpointslices", "leases"},
 		},
 		"the witness is on after an upgrade that reuses old values": {
@@ -183,7 +183,7 @@ func TestChartOptions(t *testing.T) {
 			not:  []string{docsURL},
 		},
 		"OpenShift gets an SCC, for the agent and the hook": {
-			args: []string{"--api-versions=security.openshift.io/v1"},
+			args: []string{"--set=roles.create=false", "--api-versions=security.openshift.io/v1"},
 			want: []string{"verbs: [use]\n---\napiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRoleBinding\nmetadata:\n  name: nodewhy\n",
 				"verbs: [use]\n---\napiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRoleBinding\nmetadata:\n  name: nodewhy-cleanup\n"},
 		},

@@ -51,7 +51,7 @@ func (l laptop) run(name string, part func(laptop)) {
 	l.T.(*testing.T).Run(name, func(t *testing.T) {
 		cluster := *l.Cluster
 		cluster.T = t
-		part(laptop{&cluster, l.plugins})
+		part(laptop{&cluster, l.plugins, l.identity})
 	})
 }
 

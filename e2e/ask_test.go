@@ -18,15 +18,18 @@ import (
 type laptop struct {
 	*lab.Cluster
 	plugins string
+	// identity has the flags with which nodewhy acts as someone else.
+	identity []string
 }
 
 // installByHelm returns once both agents run.
-func installByHelm(t *testing.T) laptop {
-	c := lab.Start(t)
+func installByHelm(t *testing.T) laptop { return installOn(t, lab.Start(t)) }
+
+func installOn(t *testing.T, c *lab.Cluster, helmFlags ...string) laptop {
 	c.Discard()
 	c.ImportImage()
-	outputOf(t, 0, c.Command("helm", "install", "nodewhy", lab.Path("deploy/helm/nodewhy"), "--namespace=kube-system"))
-	l := laptop{c, t.TempDir()}
+	helmInstall(c, "nodewhy", helmFlags...)
+	l := laptop{Cluster: c, plugins: t.TempDir()}
 	for _, name := range []string{"kubectl-nodewhy", "kubectl_complete-nodewhy"} {
 		c.Must(os.Symlink(lab.Path("bin/nodewhy"), filepath.Join(l.plugins, name)))
 	}
@@ -42,7 +45,9 @@ func (l laptop) kubectl(args ...string) *exec.Cmd {
 }
 
 // nodewhy starts sooner than kubectl, so it is the one to poll with.
-func (l laptop) nodewhy(args ...string) *exec.Cmd { return l.Command(lab.Path("bin/nodewhy"), args...) }
+func (l laptop) nodewhy(args ...string) *exec.Cmd {
+	return l.Command(lab.Path("bin/nodewhy"), slices.Concat(args, l.identity)...)
+}
 
 // askJSON takes any exit status that comes with an answer.
 func askJSON[Answer any](l laptop, args ...string) (answer Answer, err error) {

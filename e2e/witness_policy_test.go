@@ -101,7 +101,7 @@ func TestHelmsLegacyWaitIgnoresTheWitness(t *testing.T) {
 		"containers": [{"name": "c", "image": "localhost/busybox:lab", "resources": {"requests": {"cpu": "%dm"}}}]}}`,
 		1000*atoi(t, node.Status.Allocatable.CPU)-10))
 	c.AwaitPod("large")
-	for _, args := range [][]string{{"install", "--create-namespace"}, {"upgrade", "--set=podLabels.round=2"}} {
+	for _, args := range [][]string{{"install", "--create-namespace"}, {"upgrade", "--set-string=podLabels.round=2"}} {
 		args = append(args, "nodewhy", lab.Path("deploy/helm/nodewhy"), "--namespace=ops", "--wait=legacy", "--timeout=90s")
 		outputOf(t, 0, c.Command("helm", args...))
 	}

@@ -66,6 +66,93 @@ rules:
     verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nodewhy-on-call
+  labels:
+    app.kubernetes.io/name: nodewhy
+    app.kubernetes.io/instance: "nodewhy"
+    app.kubernetes.io/component: roles
+rules:
+  - apiGroups: [""]
+    resources: [pods, pods/log, events, persistentvolumeclaims, services, namespaces]
+    verbs: [get, list]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [get, list]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list]
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets, daemonsets]
+    verbs: [get, list]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list]
+  # Whether the scheduler and the controller manager are alive.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kube-scheduler, kube-controller-manager]
+    verbs: [get]
+---
+# Bind this one in a developer's own namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nodewhy-developer
+  labels:
+    app.kubernetes.io/name: nodewhy
+    app.kubernetes.io/instance: "nodewhy"
+    app.kubernetes.io/component: roles
+rules:
+  - apiGroups: [""]
+    resources: [pods, pods/log, events, persistentvolumeclaims, services, namespaces]
+    verbs: [get, list]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [get, list]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list]
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets, daemonsets]
+    verbs: [get, list]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list]
+  # `reach` connects from inside the pod.
+  - apiGroups: [""]
+    resources: [pods/ephemeralcontainers]
+    verbs: [patch]
+---
+# Bind this one in the whole cluster. It shows nothing of other teams' pods.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nodewhy-node-reader
+  labels:
+    app.kubernetes.io/name: nodewhy
+    app.kubernetes.io/instance: "nodewhy"
+    app.kubernetes.io/component: roles
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list]
+  # Whether the scheduler and the controller manager are alive.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [kube-scheduler, kube-controller-manager]
+    verbs: [get]
+  # `reach` and `canary` take the image from it.
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    resourceNames: [nodewhy]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: nodewhy
@@ -96,6 +183,21 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: nodewhy-on-call
+  labels:
+    app.kubernetes.io/name: nodewhy
+    app.kubernetes.io/instance: "nodewhy"
+    app.kubernetes.io/component: roles
+  namespace: kube-system
+rules:
+  # The agents' reports and snapshots.
+  - apiGroups: [""]
+    resources: [pods/portforward]
+    verbs: [get, create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -35,6 +35,14 @@ witness:
   # -- Run a small unprivileged pod on each node, from which the agent [tests pods' traffic](internals/probes.md#the-witness).
   enabled: true
 
+roles:
+  # -- Create the roles for people who use `kubectl nodewhy`. They give nobody a right until they are bound.
+  create: true
+  # -- Who is on call, as a RoleBinding's subjects: `[{kind: Group, name: sre}]`. This also creates a namespace for `canary`.
+  onCall: []
+  # -- Who develops in which namespace: `[{namespace: shop, subjects: [{kind: Group, name: shop-team}]}]`.
+  developers: []
+
 admissionPolicy:
   # -- Confine each agent to its own Node and its own conditions. Has no effect before Kubernetes 1.30.
   enabled: true

@@ -1,0 +1,143 @@
+{{- /* Roles for people. An upgrade with --reuse-values has no roles key. */}}
+{{- $roles := .Values.roles | default dict }}
+{{- if ne (toString $roles.create) "false" }}
+{{- $name := include "nodewhy.name" . }}
+{{- $developers := list }}
+{{- range $roles.developers }}{{ $developers = concat $developers .subjects | uniq }}{{ end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "nodewhy.roleMetadata" (list . "on-call") | nindent 2 }}
+rules:
+  {{- include "nodewhy.workloadRules" . | nindent 2 }}
+  {{- include "nodewhy.nodeRules" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "nodewhy.roleMetadata" (list . "on-call") | nindent 2 }}
+  namespace: {{ .Release.Namespace }}
+rules:
+  # The agents' reports and snapshots.
+  - apiGroups: [""]
+    resources: [pods/portforward]
+    verbs: [get, create]
+---
+# Bind this one in a developer's own namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "nodewhy.roleMetadata" (list . "developer") | nindent 2 }}
+rules:
+  {{- include "nodewhy.workloadRules" . | nindent 2 }}
+  # `reach` connects from inside the pod.
+  - apiGroups: [""]
+    resources: [pods/ephemeralcontainers]
+    verbs: [patch]
+---
+# Bind this one in the whole cluster. It shows nothing of other teams' pods.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "nodewhy.roleMetadata" (list . "node-reader") | nindent 2 }}
+rules:
+  {{- include "nodewhy.nodeRules" . | nindent 2 }}
+  # `reach` and `canary` take the image from it.
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    resourceNames: [{{ $name }}]
+    verbs: [get]
+{{- with $roles.onCall }}
+{{- $canary := printf "%s-canary" $name }}
+{{ include "nodewhy.binding" (list $ "ClusterRole" "on-call" "" .) }}
+{{ include "nodewhy.binding" (list $ "Role" "on-call" $.Release.Namespace .) }}
+---
+# Whoever may create a pod beside the agent can be root on any node, so `canary` gets a namespace that allows no privileges.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: {{ $canary }}
+  labels:
+    app.kubernetes.io/name: nodewhy-canary
+    app.kubernetes.io/instance: {{ $.Release.Name | quote }}
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "nodewhy.roleMetadata" (list $ "canary") | nindent 2 }}
+  namespace: {{ $canary }}
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, delete]
+  - apiGroups: [""]
+    resources: [limitranges]
+    verbs: [list]
+{{ include "nodewhy.binding" (list $ "Role" "canary" $canary .) }}
+{{- end }}
+{{- range $roles.developers }}
+{{ include "nodewhy.binding" (list $ "ClusterRole" "developer" .namespace .subjects) }}
+{{- end }}
+{{- with $developers }}
+{{ include "nodewhy.binding" (list $ "ClusterRole" "node-reader" "" .) }}
+{{- end }}
+{{- end }}
+
+{{- define "nodewhy.workloadRules" -}}
+- apiGroups: [""]
+  resources: [pods, pods/log, events, persistentvolumeclaims, services, namespaces]
+  verbs: [get, list]
+- apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  verbs: [get, list]
+- apiGroups: [networking.k8s.io]
+  resources: [networkpolicies]
+  verbs: [get, list]
+- apiGroups: [apps]
+  resources: [deployments, replicasets, statefulsets, daemonsets]
+  verbs: [get, list]
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [get, list]
+{{- end }}
+
+{{- define "nodewhy.nodeRules" -}}
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get, list]
+# Whether the scheduler and the controller manager are alive.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [kube-scheduler, kube-controller-manager]
+  verbs: [get]
+{{- end }}
+
+{{- /* Takes (list $ role). */}}
+{{- define "nodewhy.roleMetadata" -}}
+name: {{ include "nodewhy.name" (first .) }}-{{ last . }}
+labels:
+  app.kubernetes.io/name: nodewhy
+  app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+  app.kubernetes.io/component: roles
+{{- end }}
+
+{{- /* Takes (list $ kind role namespace subjects). With no namespace, it binds in the whole cluster. */}}
+{{- define "nodewhy.binding" -}}
+{{- $root := index . 0 }}{{ $role := index . 2 }}{{ $namespace := index . 3 -}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ if not $namespace }}Cluster{{ end }}RoleBinding
+metadata:
+  {{- include "nodewhy.roleMetadata" (list $root $role) | nindent 2 }}
+  {{- with $namespace }}
+  namespace: {{ . | quote }}
+  {{- end }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ index . 1 }}
+  name: {{ include "nodewhy.name" $root }}-{{ $role }}
+subjects:
+  {{- index . 4 | toYaml | nindent 2 }}
+{{- end }}
