@@ -12,6 +12,8 @@ type AgentReport struct {
 	Conditions []Condition `json:"conditions"`
 	// History has the latest findings that have ended, oldest first.
 	History []Ended `json:"history,omitzero"`
+	// Story covers the period that was asked for. If none was, it has only the last day's outages.
+	Story *Story `json:"story,omitempty"`
 	// OverrideLabels are as in the snapshot.
 	OverrideLabels map[string]string `json:"overrideLabels,omitzero"`
 }

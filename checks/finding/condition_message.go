@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nodewhy/nodewhy/checks/xslices"
 )
@@ -17,6 +18,7 @@ const (
 	// ClearedSuffix follows a reason in the Event that announces its end.
 	ClearedSuffix = "Cleared"
 
+	sinceLead  = " Since: "
 	fixLead    = " Fix: "
 	othersLead = " Also found: "
 )
@@ -26,6 +28,10 @@ const (
 func Describe(f Finding) string {
 	const maxProblemBytes = 640
 	problem := Printable(f.Message, maxProblemBytes)
+	// A condition's transition time is later by the hold time, and stays when one fault follows another.
+	if !f.Since.IsZero() {
+		problem += sinceLead + f.Since.UTC().Format(time.RFC3339) + "."
+	}
 	fix := Printable(strings.NewReplacer(".\n", ". ", ":\n", ": ", "\n", "; ").Replace(f.Fix), 2*MaxMessageBytes)
 	if whole := problem + fixLead + fix; fix != "" && len(whole) <= MaxMessageBytes {
 		return whole
@@ -36,7 +42,24 @@ func Describe(f Finding) string {
 // ParseDescription splits what Describe wrote.
 func ParseDescription(description string) (message, fix string) {
 	message, fix, _ = strings.Cut(description, fixLead)
+	message, _ = cutSince(message)
 	return message, fix
+}
+
+// DescribedSince returns when the fault that Describe wrote began, or zero if it does not say.
+func DescribedSince(description string) time.Time {
+	problem, _, _ := strings.Cut(description, fixLead)
+	_, since := cutSince(problem)
+	return since
+}
+
+func cutSince(problem string) (message string, since time.Time) {
+	if start := strings.LastIndex(problem, sinceLead); start >= 0 {
+		if since, err := time.Parse(sinceLead+time.RFC3339+".", problem[start:]); err == nil {
+			return problem[:start], since
+		}
+	}
+	return problem, time.Time{}
 }
 
 // Other is a root cause that no Node condition has as its reason.
