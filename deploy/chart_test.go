@@ -32,8 +32,9 @@ func render(t *testing.T, args ...string) string {
 	return strings.TrimSpace(regexp.MustCompile(`(?m)^(# Source: .*)?\n`).ReplaceAllString(rendered, "")) + "\n"
 }
 
+// The manifest has no roles for people. On a cluster that refuses its admission policies, they would be root on every node.
 func TestGeneratedManifest(t *testing.T) {
-	testkit.Generated(t, "kubernetes/nodewhy.yaml", generated+render(t, "--no-hooks"))
+	testkit.Generated(t, "kubernetes/nodewhy.yaml", generated+render(t, "--no-hooks", "--set=roles.create=false"))
 }
 
 // Helm can read only what is inside the chart.

@@ -1,4 +1,4 @@
-{{- /* Roles for people. An upgrade with --reuse-values has no roles key. */}}
+{{- /* Roles for people, which roles-policy.yaml confines. An upgrade with --reuse-values has no roles key. */}}
 {{- $roles := .Values.roles | default dict }}
 {{- if ne (toString $roles.create) "false" }}
 {{- $name := include "nodewhy.name" . }}
@@ -12,6 +12,7 @@ metadata:
 rules:
   {{- include "nodewhy.workloadRules" . | nindent 2 }}
   {{- include "nodewhy.nodeRules" . | nindent 2 }}
+  {{- include "nodewhy.reachRule" . }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -22,7 +23,13 @@ rules:
   # The agents' reports and snapshots.
   - apiGroups: [""]
     resources: [pods/portforward]
-    verbs: [get, create]
+    verbs: [get, create, nodewhy-confined]
+  {{- if include "nodewhy.hasPolicy" . }}
+  # `logs`. The admission policy allows only that one command.
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [get, create, nodewhy-confined]
+  {{- end }}
 ---
 # Bind this one in a developer's own namespace.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -31,10 +38,7 @@ metadata:
   {{- include "nodewhy.roleMetadata" (list . "developer") | nindent 2 }}
 rules:
   {{- include "nodewhy.workloadRules" . | nindent 2 }}
-  # `reach` connects from inside the pod.
-  - apiGroups: [""]
-    resources: [pods/ephemeralcontainers]
-    verbs: [patch]
+  {{- include "nodewhy.reachRule" . }}
 ---
 # Bind this one in the whole cluster. It shows nothing of other teams' pods.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -101,6 +105,15 @@ rules:
 - apiGroups: [batch]
   resources: [jobs]
   verbs: [get, list]
+{{- end }}
+
+{{- define "nodewhy.reachRule" }}
+{{- if include "nodewhy.hasPolicy" . }}
+  # `reach` connects from inside the pod. The admission policy allows only its container.
+  - apiGroups: [""]
+    resources: [pods/ephemeralcontainers]
+    verbs: [patch, nodewhy-confined]
+{{- end }}
 {{- end }}
 
 {{- define "nodewhy.nodeRules" -}}
