@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -9,10 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/cli/internal/diff"
 	"github.com/nodewhy/nodewhy/cli/internal/node"
-	"github.com/nodewhy/nodewhy/internal/snapshotfile"
 )
 
 func newDiff(g *globals) *cobra.Command {
@@ -20,27 +17,16 @@ func newDiff(g *globals) *cobra.Command {
 		cluster clusterFlags
 		asker   node.Asker
 	)
-	read := func(cmd *cobra.Command, arg string) (*facts.Snapshot, error) {
-		if isSnapshotFile(arg) {
-			return loadSnapshot(cmd, arg)
-		}
+	readNode := func(cmd *cobra.Command, arg string) (diff.Input, error) {
 		name, err := nodeName(arg)
 		if err != nil {
-			return nil, err
+			return diff.Input{}, err
 		}
 		asker.Client, err = cluster.connect()
 		if err != nil {
-			return nil, fmt.Errorf("%s is not a file, so it was read as a node's name: %w", arg, err)
+			return diff.Input{}, fmt.Errorf("%s is not a file, so it was read as a node's name: %w", arg, err)
 		}
-		content, err := asker.Snapshot(cmd.Context(), name)
-		if errors.Is(err, node.ErrNoSuchNode) {
-			err = fmt.Errorf("%w, and no such file", err)
-		}
-		if err != nil {
-			return nil, err
-		}
-		snapshot, _, err := snapshotfile.Read(bytes.NewReader(content))
-		return snapshot, err
+		return diff.FromNode(cmd.Context(), asker, name)
 	}
 	cmd := &cobra.Command{
 		Use:   "diff A B",
@@ -67,18 +53,26 @@ Exit status: 0 nothing differs, 1 something does, 2 wrong usage or input,
 			}
 			var sides [2]diff.Input
 			for i, arg := range args {
-				snapshot, err := read(cmd, arg)
+				side := &sides[i]
+				if isSnapshotFile(arg) {
+					side.Snapshot, err = loadSnapshot(cmd, arg)
+				} else {
+					*side, err = readNode(cmd, arg)
+				}
 				if err != nil {
 					return err
 				}
-				own, err := config.For(snapshot.Node.Value.Labels)
+				own, err := config.For(side.Snapshot.Node.Value.Labels)
 				if err != nil {
 					return err
 				}
-				sides[i] = diff.Input{Name: arg, Snapshot: snapshot, Report: own.Evaluate(snapshot)}
+				if side.Name = arg; side.Partial == "" {
+					side.Report = own.Evaluate(side.Snapshot)
+				}
 			}
 			result := diff.Of(sides[0], sides[1])
-			return exitWith(printResult(cmd, g, result, result.Print), len(result.Differences) > 0, len(result.NotCompared) > 0)
+			isIncomplete := len(result.NotCompared) > 0 || result.Partial != ""
+			return exitWith(printResult(cmd, g, result, result.Print), len(result.Differences) > 0, isIncomplete)
 		},
 	}
 	cluster.addTo(cmd)

@@ -1,10 +1,6 @@
 package cli
 
 import (
-	"fmt"
-	"io"
-	"time"
-
 	"github.com/spf13/cobra"
 
 	"github.com/nodewhy/nodewhy/cli/internal/drift"
@@ -34,21 +30,12 @@ Exit status: 0 nothing differs, 1 something does, 2 wrong usage,
 			if asker.Client, err = cluster.connect(); err != nil {
 				return err
 			}
-			result, err := drift.Read(cmd.Context(), asker, selector, progressTo(cmd.ErrOrStderr()))
+			result, err := drift.Read(cmd.Context(), asker, selector, progressTo(cmd.ErrOrStderr(), "Asking"))
 			if err != nil {
 				return err
 			}
 			err = printResult(cmd, g, result, func(p *terminal.Printer) { result.Print(p, verbose) })
-			switch {
-			case err != nil:
-				return err
-			case result.Differs():
-				return exitCritical
-			case !result.Complete():
-				return exitUnchecked
-			default:
-				return nil
-			}
+			return exitWith(err, result.Differs(), !result.Complete())
 		},
 	}
 	cluster.addTo(cmd)
@@ -56,21 +43,4 @@ Exit status: 0 nothing differs, 1 something does, 2 wrong usage,
 	cmd.Flags().StringVarP(&selector, "selector", "l", "", "compare the Nodes that match this label `selector`, as one pool")
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "name every node and every value")
 	return cmd
-}
-
-// progressTo writes a line at the start, and then at most every few seconds.
-func progressTo(out io.Writer) func(done, total int) {
-	const interval = 3 * time.Second
-	var last time.Time
-	return func(done, total int) {
-		switch {
-		case done == 0:
-			fmt.Fprintf(out, "Asking %s...\n", terminal.Count(total, "node"))
-		case time.Since(last) >= interval:
-			fmt.Fprintf(out, "Asked %d of %d nodes...\n", done, total)
-		default:
-			return
-		}
-		last = time.Now()
-	}
 }

@@ -139,7 +139,8 @@ func TestReversePathAndEntryPorts(t *testing.T) {
 	c.Kubectl("create", "service", "nodeport", "edge", "--tcp=8080:8080", "--node-port=30080")
 	// The node is asymmetric from the start, which loose rp_filter allows.
 	c.Sh(lab.Node1, `sysctl -qw net.ipv4.conf.all.rp_filter=0 net.ipv4.conf.eth0.rp_filter=2
-ip link add eth1 link eth0 up type macvlan; ip addr add 192.168.77.111/32 dev eth1; ip route add 192.168.77.12/32 dev eth1`)
+ip link add eth1 link eth0 type macvlan; sysctl -qw net.ipv4.conf.eth1.arp_ignore=1; ip link set eth1 up
+ip addr add 192.168.77.111/32 dev eth1; ip route add 192.168.77.12/32 dev eth1`)
 	installWithWitness(c)
 	c.AwaitSweeps(3)
 	c.Must(checkHas(c.Report("status"), "route-lookups", "pass"))
@@ -158,7 +159,7 @@ ip link add eth1 link eth0 up type macvlan; ip addr add 192.168.77.111/32 dev et
 		name: "strict-rp-filter-with-second-nic", reason: "PodTrafficMisrouted", says: "rp_filter on eth0 .* leaves by eth1",
 		make: func(c *lab.Cluster) {
 			c.Sh(lab.Node1, "sysctl -qw net.ipv4.conf.eth0.rp_filter=1")
-			// eth1 answers ARP for the node's address too, and packets that arrive there pass the filter.
+			// node2 learns eth1's MAC address from its ARP requests, and packets that arrive there pass the filter.
 			mac := c.Sh(lab.Node1, "cat /sys/class/net/eth0/address")
 			c.Sh(lab.Node2, "ip neigh replace 192.168.77.11 dev eth0 lladdr "+mac)
 		},

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,6 +28,8 @@ const (
 	// Results is listed only when the pod starts but returns no results.
 	Results inside.StageName = "results"
 	Delete  inside.StageName = "delete"
+	// Pull is listed last, and only for Options.PullImage.
+	Pull inside.StageName = "pull"
 )
 
 // maxText limits the text from kubelet or a Node object that goes into a report.
@@ -37,6 +40,11 @@ type Options struct {
 	Node string
 	// Namespace and Image default to those of the node's agent.
 	Namespace, Image string
+	// OwnNamespace is the kubeconfig's. It is the last choice for a user who may not create pods beside the agent.
+	OwnNamespace string
+	// Pull makes the node ask the registry for Image, even if it has it. PullImage is another image to pull.
+	Pull      bool
+	PullImage string
 	// Timeout is how long the pod may take to start.
 	Timeout time.Duration
 }
@@ -81,6 +89,10 @@ type canary struct {
 	options  Options
 	progress Progress
 	report   Report
+	// candidates returns the Nodes among which to choose peers. A pool reads them once.
+	candidates func() ([]corev1.Node, error)
+	// onlyPulls ends the run once the pod has its image.
+	onlyPulls bool
 	// noLimitRanges says why the namespace's LimitRanges could not be read.
 	noLimitRanges error
 	// stageBegan is when the last stage ended.
@@ -91,8 +103,12 @@ type canary struct {
 
 // Run returns an error if the node could not be tested. Once it has created the pod it deletes it, even after ctx ends.
 func Run(ctx context.Context, client *cluster.Client, options Options, progress Progress) (Report, error) {
-	c := &canary{client: client, options: options, progress: progress, pollEvery: defaultPoll, giveUpAfter: defaultGiveUp}
-	return c.run(ctx)
+	return newCanary(client, options, progress, peerCandidates(ctx, client)).run(ctx)
+}
+
+func newCanary(client *cluster.Client, options Options, progress Progress, candidates func() ([]corev1.Node, error)) *canary {
+	return &canary{client: client, options: options, progress: progress, candidates: candidates,
+		pollEvery: defaultPoll, giveUpAfter: defaultGiveUp}
 }
 
 func (c *canary) run(ctx context.Context) (Report, error) {
@@ -104,6 +120,13 @@ func (c *canary) run(ctx context.Context) (Report, error) {
 	c.stageBegan = time.Now()
 	if err := c.runPod(ctx, pod); err != nil {
 		return c.report, err
+	}
+	// Where the first pod got no sandbox, a second would only fail in the same way.
+	hasSandbox := slices.ContainsFunc(c.report.Stages, func(s inside.Stage) bool { return s.Name == Sandbox && s.Status == inside.Pass })
+	if c.options.PullImage != "" && hasSandbox && ctx.Err() == nil {
+		if err := c.pullOtherImage(ctx, pod); err != nil {
+			return c.report, err
+		}
 	}
 	err = c.addLateCauses(ctx)
 	if len(c.report.Causes) > 0 || c.report.stagesThat(inside.Fail) != "" {

@@ -54,6 +54,7 @@ type fakeAPI struct {
 	onPoll                  func()
 	// refusal is what admission says to the pod.
 	refusal string
+	options Options
 
 	mu      sync.Mutex
 	created string
@@ -115,7 +116,9 @@ func (c *fakeAPI) run(ctx context.Context, t *testing.T, timeout time.Duration) 
 	}
 	var out bytes.Buffer
 	printer := Printer{terminal.New(&out)}
-	one := &canary{client: client, options: Options{Node: "node1", Timeout: timeout}, progress: printer, pollEvery: time.Millisecond}
+	c.options.Node, c.options.Timeout = "node1", timeout
+	one := newCanary(client, c.options, printer, peerCandidates(ctx, client))
+	one.pollEvery, one.giveUpAfter = time.Millisecond, 0
 	report, err := one.run(ctx)
 	server.Close()
 	if err != nil {
@@ -213,5 +216,32 @@ func TestThePodThatIsMade(t *testing.T) {
 	c = &fakeAPI{pods: impostorPod}
 	if _, shown := c.run(t.Context(), t, time.Minute); c.created != "" || !strings.Contains(shown, "--image") {
 		t.Errorf("with only a tenant's look-alike: %s", shown)
+	}
+}
+
+func TestARealPull(t *testing.T) {
+	worked := terminated("Completed", allWorked)
+	c := &fakeAPI{pods: agentPod, status: worked}
+	if _, shown := c.run(t.Context(), t, time.Minute); !strings.Contains(shown, "no pull was seen") || strings.Contains(c.created, "Always") {
+		t.Errorf("without --pull: %s\n%s", shown, c.created)
+	}
+	c = &fakeAPI{pods: agentPod, status: worked, options: Options{Pull: true}}
+	if _, shown := c.run(t.Context(), t, time.Minute); !strings.Contains(shown, "pulled from") || !strings.Contains(c.created, `Policy":"Always"`) {
+		t.Errorf("with --pull: %s\n%s", shown, c.created)
+	}
+
+	c = &fakeAPI{pods: agentPod, status: worked, options: Options{PullImage: "app:1"}}
+	c.onPoll = func() {
+		if strings.Contains(c.created, "app:1") {
+			c.status = `"podIP": "10.244.0.9", "containerStatuses": [{"name": "canary", "state": {"waiting":
+				{"reason": "ImagePullBackOff", "message": "Back-off pulling image"}}}]`
+			c.events = `{"type": "Warning", "reason": "Failed", "message": "proxyconnect tcp: refused", "involvedObject": {"fieldPath": "c"}},
+				{"type": "Warning", "reason": "Failed", "message": "Error: ErrImagePull", "involvedObject": {"fieldPath": "c"}}`
+		}
+	}
+	report, shown := c.run(t.Context(), t, time.Minute)
+	if report.stagesThat(inside.Fail) != string(Pull) || !strings.Contains(shown, "proxyconnect") ||
+		!strings.Contains(c.created, `"command":["/nodewhy-only-pulls-this-image"]`) {
+		t.Errorf("with --pull-image: %s\n%s", shown, c.created)
 	}
 }

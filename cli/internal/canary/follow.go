@@ -58,16 +58,22 @@ func (s podState) stage() inside.StageName {
 // kubeletError is kubelet's latest message about why the pod does not start.
 func (s podState) kubeletError() string {
 	state := canaryStatus(s.pod).State
-	_, message := cluster.StateReason(state)
+	reason, message := cluster.StateReason(state)
 	hasSandbox := s.stage() == Image || s.stage() == Container
 	var latest corev1.Event
 	for _, e := range s.events {
-		// Many pods get these two warnings and still start.
-		isHarmless := e.Type != "Warning" || e.Reason == "MissingClusterDNS" || e.Reason == "DNSConfigForming"
+		// Many pods get these warnings and still start.
+		isHarmless := e.Type != "Warning" ||
+			slices.Contains([]string{"MissingClusterDNS", "DNSConfigForming", "FailedToRetrieveImagePullSecret"}, e.Reason)
+		// These follow a failed pull, and don't say why it failed.
+		isEcho := e.Reason == "Failed" && strings.HasPrefix(e.Message, "Error: ") && strings.Contains(e.Message, "ImagePull")
 		isResolved := hasSandbox && e.InvolvedObject.FieldPath == ""
-		if !isHarmless && !isResolved && !e.LastTimestamp.Before(&latest.LastTimestamp) {
+		if !isHarmless && !isEcho && !isResolved && !e.LastTimestamp.Before(&latest.LastTimestamp) {
 			latest = e
 		}
+	}
+	if reason == "ImagePullBackOff" {
+		message = cmp.Or(latest.Message, message) // an older kubelet's status has only "Back-off pulling image"
 	}
 	return finding.Printable(facts.Redact(cmp.Or(s.pod.Status.Message, message, latest.Message)), maxText)
 }
@@ -95,7 +101,10 @@ func (c *canary) follow(ctx context.Context) error {
 	for {
 		seen, err := c.look(ctx)
 		for slices.Index(stages, seen.stage()) > 0 {
-			c.end(stages[0], inside.Pass, seen.detailOf(stages[0]))
+			c.end(stages[0], inside.Pass, c.detailOf(stages[0], seen))
+			if stages[0] == Image && c.onlyPulls {
+				return nil
+			}
 			stages, kubeletError, failingSince = stages[1:], "", time.Time{}
 			if stages[0] == Results {
 				deadline = time.Now().Add(insideTimeout)
@@ -133,9 +142,12 @@ func (c *canary) follow(ctx context.Context) error {
 	}
 }
 
-func (s podState) detailOf(stage inside.StageName) string {
-	if stage == Sandbox && s.pod.Status.PodIP != "" {
-		return "address " + s.pod.Status.PodIP
+func (c *canary) detailOf(stage inside.StageName, seen podState) string {
+	switch {
+	case stage == Sandbox && seen.pod.Status.PodIP != "":
+		return "address " + seen.pod.Status.PodIP
+	case stage == Image:
+		return c.imageDetail(seen)
 	}
 	return ""
 }

@@ -60,6 +60,9 @@ func (c *canary) newPod(agent corev1.Pod, plan inside.Plan, resources corev1.Res
 			}},
 		},
 	}
+	if c.options.Pull {
+		pod.Spec.Containers[0].ImagePullPolicy = corev1.PullAlways
+	}
 	// kubelet may ask for the credentials of an image that it already has.
 	if agent.Namespace == pod.Namespace {
 		pod.Spec.ImagePullSecrets = agent.Spec.ImagePullSecrets

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -38,10 +39,13 @@ func (c *canary) prepare(ctx context.Context) (pod corev1.Pod, err error) {
 		return pod, fmt.Errorf("%s runs Windows, and the canary needs Linux", c.options.Node)
 	}
 	neighbours, err := c.client.PodsOnNode(ctx, c.options.Node, "", c.options.Namespace)
-	if err != nil && c.options.Image == "" {
-		return pod, err
-	}
 	agent, _ := cluster.FindAgent(neighbours)
+	if err != nil {
+		var found bool
+		if agent, found = c.client.AgentTemplate(ctx, ""); !found && c.options.Image == "" {
+			return pod, err
+		}
+	}
 	c.report = Report{
 		Version: 1, Node: c.options.Node, Cordoned: own.Spec.Unschedulable,
 		Namespace: cmp.Or(c.options.Namespace, agent.Namespace, "default"),
@@ -59,8 +63,9 @@ func (c *canary) prepare(ctx context.Context) (pod corev1.Pod, err error) {
 	if err != nil {
 		return pod, err
 	}
-	if err := c.checkPermissions(ctx); err != nil {
-		return pod, err
+	if err := c.chooseNamespace(ctx, agent); err != nil {
+		return pod, fmt.Errorf("%w\nName a namespace in which you may create and delete pods with --namespace.%s",
+			err, cmp.Or(firstCause(c.report.Causes), "\nThe Node's conditions show no fault."))
 	}
 	// Most namespaces have no LimitRange, so a user who may not list them can still try.
 	var ranges []corev1.LimitRange
@@ -102,9 +107,15 @@ func unansweringNetwork(pods []corev1.Pod) string {
 	}).Name
 }
 
+func peerCandidates(ctx context.Context, client *cluster.Client) func() ([]corev1.Node, error) {
+	return sync.OnceValues(func() ([]corev1.Node, error) {
+		return cluster.FirstPage[corev1.Node](ctx, client, cluster.Nodes, "", metav1.ListOptions{Limit: peersPage})
+	})
+}
+
 // choosePeers takes the agent's namespace, which is empty if there is no agent.
 func (c *canary) choosePeers(ctx context.Context, agentNamespace string) ([]inside.Peer, error) {
-	nodes, err := cluster.FirstPage[corev1.Node](ctx, c.client, cluster.Nodes, "", metav1.ListOptions{Limit: peersPage})
+	nodes, err := c.candidates()
 	if err != nil {
 		return nil, err
 	}
@@ -145,11 +156,30 @@ func (c *canary) witnessOn(ctx context.Context, nodeName, namespace string) (add
 	return addresses
 }
 
+// chooseNamespace leaves the default if the user may use it. Otherwise it takes the namespace that the chart makes
+// for the on-call role, or the user's own.
+func (c *canary) chooseNamespace(ctx context.Context, agent corev1.Pod) error {
+	refusal := c.checkPermissions(ctx, c.report.Namespace)
+	if c.options.Namespace != "" || !apierrors.IsForbidden(refusal) {
+		return refusal
+	}
+	const instance = "app.kubernetes.io/instance"
+	options := metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=nodewhy-canary," + instance + "=" + agent.Labels[instance]}
+	made, _ := cluster.List[corev1.Namespace](ctx, c.client, cluster.Resource{Name: "namespaces"}, "", options) // a developer may not
+	for _, namespace := range append(xslices.Map(made, func(n corev1.Namespace) string { return n.Name }), c.options.OwnNamespace) {
+		if namespace != "" && c.checkPermissions(ctx, namespace) == nil {
+			c.report.Namespace = namespace
+			return nil
+		}
+	}
+	return refusal
+}
+
 // checkPermissions gets and deletes the pod before it exists, so that no pod is created that could not be removed.
-func (c *canary) checkPermissions(ctx context.Context) error {
-	_, err := cluster.Get[corev1.Pod](ctx, c.client, cluster.Pods, c.report.Namespace, c.report.Pod)
+func (c *canary) checkPermissions(ctx context.Context, namespace string) error {
+	_, err := cluster.Get[corev1.Pod](ctx, c.client, cluster.Pods, namespace, c.report.Pod)
 	if err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}
-	return c.client.Delete(ctx, cluster.Pods, c.report.Namespace, c.report.Pod)
+	return c.client.Delete(ctx, cluster.Pods, namespace, c.report.Pod)
 }

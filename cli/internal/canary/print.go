@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/agent/canary/inside"
 	"github.com/nodewhy/nodewhy/checks/finding"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 	"github.com/nodewhy/nodewhy/cli/internal/terminal"
 )
 
@@ -65,7 +66,49 @@ func (p Printer) End(r Report, now time.Time) {
 	case len(r.Causes) > 0:
 		p.Line("%s: failed at %s.", r.Node, failed)
 	default:
-		p.Line("%s: failed at %s. The Node's conditions name no cause. Run `nodewhy check` on the node.", r.Node, failed)
+		p.Line("%s: failed at %s. The Node's conditions name no cause. Run `kubectl nodewhy node %[1]s`.", r.Node, failed)
+	}
+}
+
+// Pool writes each way in which nodes failed once, with the first of those nodes as its example, and then the totals.
+func (p Printer) Pool(r PoolReport, now time.Time) {
+	const namedNodes = 10
+	var kinds []string
+	alike := map[string][]Report{}
+	for _, one := range r.Failed() {
+		kind := fmt.Sprint(one.stagesThat(inside.Fail), xslices.Map(one.Causes, func(c Cause) string { return c.Reason }))
+		if alike[kind] == nil {
+			kinds = append(kinds, kind)
+		}
+		alike[kind] = append(alike[kind], one)
+	}
+	for _, kind := range kinds {
+		names := xslices.Map(alike[kind], func(one Report) string { return one.Node })
+		p.Line("%s", p.Paint(terminal.Bold, terminal.List(names, namedNodes)))
+		for _, stage := range alike[kind][0].Stages {
+			p.Stage(stage)
+		}
+		p.End(alike[kind][0], now)
+		p.Line("")
+	}
+	for _, untested := range r.Untested[:min(len(r.Untested), namedNodes)] {
+		p.Prose(untested.Node + " was not tested: " + untested.Error)
+	}
+	failed := len(r.Failed())
+	totals := fmt.Sprintf("%s with %s: %d passed, %d failed", terminal.Count(len(r.Nodes)+len(r.Untested), "node"),
+		r.Selector, len(r.Nodes)-failed, failed)
+	if len(r.Untested) > 0 {
+		totals += fmt.Sprintf(", %d not tested", len(r.Untested))
+	}
+	p.Line("%s", p.Paint(terminal.Bold, totals+"."))
+	var skipped []string
+	for _, one := range r.Nodes {
+		if stages := one.stagesThat(inside.Skipped); stages != "" && one.OK {
+			skipped = xslices.AppendNew(skipped, stages)
+		}
+	}
+	if len(skipped) > 0 {
+		p.Field("not shown", skipped...)
 	}
 }
 

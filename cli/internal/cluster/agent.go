@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,6 +42,23 @@ func (c *Client) PodsOnNode(ctx context.Context, node, labels, fallbackNamespace
 	return c.podsBesideAgent(ctx, metav1.ListOptions{LabelSelector: labels, FieldSelector: "spec.nodeName=" + node}, fallbackNamespace)
 }
 
+// AgentTemplate returns the pod that the agent's DaemonSet makes, for a user who may read that but not its pods.
+// It knows only the chart's default name.
+func (c *Client) AgentTemplate(ctx context.Context, fallbackNamespace string) (agent corev1.Pod, found bool) {
+	for _, namespace := range agentNamespaces(fallbackNamespace) {
+		if set, err := Get[appsv1.DaemonSet](ctx, c, DaemonSets, namespace, "nodewhy"); err == nil {
+			pod := corev1.Pod{ObjectMeta: set.Spec.Template.ObjectMeta, Spec: set.Spec.Template.Spec}
+			pod.Namespace, pod.OwnerReferences = namespace, []metav1.OwnerReference{{Kind: "DaemonSet"}}
+			return FindAgent([]corev1.Pod{pod})
+		}
+	}
+	return agent, false
+}
+
+func agentNamespaces(fallback string) []string {
+	return slices.Compact([]string{agentNamespace, cmp.Or(fallback, agentNamespace)})
+}
+
 // AgentsByNode lists the pods with the agent's labels, as PodsOnNode does, for all nodes in one list. Give a node's to FindAgent.
 func (c *Client) AgentsByNode(ctx context.Context, fallbackNamespace string) (map[string][]corev1.Pod, error) {
 	pods, err := c.podsBesideAgent(ctx, metav1.ListOptions{LabelSelector: AgentSelector}, fallbackNamespace)
@@ -54,7 +72,7 @@ func (c *Client) AgentsByNode(ctx context.Context, fallbackNamespace string) (ma
 func (c *Client) podsBesideAgent(ctx context.Context, options metav1.ListOptions, fallbackNamespace string) ([]corev1.Pod, error) {
 	pods, err := List[corev1.Pod](ctx, c, Pods, "", options)
 	if apierrors.IsForbidden(err) {
-		for _, namespace := range slices.Compact([]string{agentNamespace, cmp.Or(fallbackNamespace, agentNamespace)}) {
+		for _, namespace := range agentNamespaces(fallbackNamespace) {
 			some, _ := List[corev1.Pod](ctx, c, Pods, namespace, options) // if this fails too, the first error is returned
 			if _, found := FindAgent(some); found {
 				return some, nil

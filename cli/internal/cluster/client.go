@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -36,8 +37,9 @@ func New(config *rest.Config) (*Client, error) {
 	c.config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
 	c.config.QPS = -1 // cleanup patches thousands of Nodes, and the API server does the throttling
 	c.config.WarningHandler = rest.NoWarnings{}
-	// client-go needs the scheme only to decode the Status of a failed request.
+	// client-go needs the scheme only to decode the Status of a failed request, and the lists that come as protobuf.
 	scheme := runtime.NewScheme()
+	scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.NodeList{}, &corev1.PodList{})
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
 	c.config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	if err := logIn(c.config); err != nil {

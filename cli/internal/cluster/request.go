@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -95,8 +96,25 @@ type page[T any] struct {
 	Items           []T `json:"items"`
 }
 
+// getPage accepts protobuf for Nodes and pods, whose lists are large. It takes a fraction of JSON's time at both ends.
 func getPage[T any](ctx context.Context, request *rest.Request, options metav1.ListOptions) (page[T], error) {
-	return decode[page[T]](request.VersionedParams(&options, metav1.ParameterCodec).Do(ctx))
+	switch any(new(T)).(type) {
+	case *corev1.Node, *corev1.Pod:
+		request.SetHeader("Accept", runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON)
+	}
+	var contentType string
+	result := request.VersionedParams(&options, metav1.ParameterCodec).Do(ctx).ContentType(&contentType)
+	if contentType != runtime.ContentTypeProtobuf {
+		return decode[page[T]](result)
+	}
+	list, err := result.Get()
+	switch list := list.(type) {
+	case *corev1.NodeList:
+		return page[T]{ListMeta: list.ListMeta, Items: any(list.Items).([]T)}, err
+	case *corev1.PodList:
+		return page[T]{ListMeta: list.ListMeta, Items: any(list.Items).([]T)}, err
+	}
+	return page[T]{}, cmp.Or(err, fmt.Errorf("the API server answered with a %T", list))
 }
 
 // FirstPage reads at most options.Limit objects.
@@ -119,17 +137,17 @@ func Each[T any](ctx context.Context, c *Client, r Resource, namespace string, o
 	return explain(err, "list", r.Name, namespace)
 }
 
-// List collects what Each visits, without the large fields that trim drops.
+// List collects what Each visits, without the large fields that Trim drops.
 func List[T any](ctx context.Context, c *Client, r Resource, namespace string, options metav1.ListOptions) (objects []T, err error) {
 	err = Each(ctx, c, r, namespace, options, func(object T) {
-		trim(&object)
+		Trim(&object)
 		objects = append(objects, object)
 	})
 	return objects, err
 }
 
-// trim drops the fields that make up most of an object's size, so that a list of 5,000 Nodes or pods stays small.
-func trim(object any) {
+// Trim drops the fields that make up most of an object's size, so that a list of 5,000 Nodes or pods stays small.
+func Trim(object any) {
 	if meta, ok := object.(metav1.Object); ok {
 		meta.SetManagedFields(nil)
 	}
@@ -141,7 +159,10 @@ func trim(object any) {
 		for _, containers := range [][]corev1.Container{o.Spec.InitContainers, o.Spec.Containers} {
 			for i := range containers {
 				c := &containers[i]
-				c.Command, c.Args, c.Env, c.VolumeMounts = nil, nil, nil, nil
+				c.Command, c.Env, c.VolumeMounts = nil, nil, nil
+				if c.Name != AgentContainer {
+					c.Args = nil
+				}
 			}
 		}
 	}

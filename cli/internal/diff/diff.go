@@ -19,6 +19,8 @@ type Input struct {
 	Name     string
 	Snapshot *facts.Snapshot
 	Report   finding.Report
+	// Partial says why Snapshot has only what the Node publishes.
+	Partial string
 }
 
 // Side identifies one of the two snapshots.
@@ -37,13 +39,15 @@ type Result struct {
 	Differences []compare.Difference `json:"differences"`
 	// NotCompared names the topics that only one side could read.
 	NotCompared []string `json:"notCompared,omitempty"`
+	// Partial says why an agent was not asked.
+	Partial string `json:"partial,omitempty"`
 }
 
 // Of compares two sides.
 func Of(a, b Input) Result {
 	side := func(in Input) Side { return Side{in.Name, in.Snapshot.NodeName, in.Snapshot.Time} }
 	return Result{
-		Version: 1, A: side(a), B: side(b),
+		Version: 1, A: side(a), B: side(b), Partial: cmp.Or(a.Partial, b.Partial),
 		Differences: append(ofFindings(a.Report, b.Report), compare.Nodes(a.Snapshot, b.Snapshot)...),
 		NotCompared: compare.Unread(a.Snapshot, b.Snapshot),
 	}
@@ -83,7 +87,9 @@ func (r Result) Print(p *terminal.Printer) {
 	}
 	summary := fmt.Sprintf("%s between %s and %s.", terminal.Count(len(r.Differences), "difference"), r.A, r.B)
 	p.Line("%s", finding.Printable(summary, 4*maxText))
-	if len(r.NotCompared) > 0 {
+	if r.Partial != "" {
+		p.Field("not seen", r.Partial)
+	} else if len(r.NotCompared) > 0 {
 		p.Field("not seen", "only one side could read: "+strings.Join(r.NotCompared, ", "))
 	}
 }

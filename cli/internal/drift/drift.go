@@ -19,6 +19,8 @@ type Result struct {
 	Pools   []Pool `json:"pools"`
 	// NoAnswer lists the nodes whose settings could not be read.
 	NoAnswer []Silent `json:"noAnswer,omitempty"`
+	// Partial says why the agents were not asked.
+	Partial string `json:"partial,omitempty"`
 }
 
 // Pool is the nodes that should be alike.
@@ -68,7 +70,8 @@ func (r Result) Differs() bool {
 
 // Complete reports whether every node answered, and could read all that the others could.
 func (r Result) Complete() bool {
-	return len(r.NoAnswer) == 0 && !slices.ContainsFunc(r.Pools, func(p Pool) bool { return len(p.NotCompared) > 0 })
+	return r.Partial == "" && len(r.NoAnswer) == 0 &&
+		!slices.ContainsFunc(r.Pools, func(p Pool) bool { return len(p.NotCompared) > 0 })
 }
 
 // poolLabels are those by which clouds and installers name a node's pool.

@@ -1,39 +1,29 @@
 package drift
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
-	"path"
 	"runtime"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/portforward"
-	"k8s.io/streaming/pkg/httpstream"
-	"k8s.io/streaming/pkg/httpstream/spdy"
 
 	"github.com/nodewhy/nodewhy/checks/facts"
-	"github.com/nodewhy/nodewhy/cli/internal/cluster"
+	"github.com/nodewhy/nodewhy/cli/internal/cluster/clustertest"
 	"github.com/nodewhy/nodewhy/cli/internal/node"
 	"github.com/nodewhy/nodewhy/cli/internal/terminal"
 )
 
-// simulation is an API server whose Nodes n0, n1, ... each have an agent behind a port-forward.
+// simulation gives each agent a snapshot.
 type simulation struct {
-	nodes int
+	Nodes       int
+	IsForbidden bool
+	Edit        func(number int, node *corev1.Node, agent *corev1.Pod)
 	// answer edits a node's snapshot. It returns "" for an agent that hangs up.
 	answer func(node int, snapshot string) string
-	// labels gives a node's labels as JSON fields. It may be nil.
-	labels      func(node int) string
-	isForbidden bool
 }
 
 // snapshotTemplate is a real node's snapshot, with as many sysctls as a real kernel has.
@@ -60,70 +50,10 @@ func snapshotTemplate(t testing.TB) string {
 
 func (s simulation) start(t testing.TB) node.Asker {
 	template := snapshotTemplate(t)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch resource := path.Base(r.URL.Path); {
-		case resource != "portforward":
-			s.list(w, resource)
-		case s.isForbidden:
-			w.Header().Set("Content-Type", "application/json")
-			w.WriteHeader(http.StatusForbidden)
-			fmt.Fprint(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": 403, "message": "User u cannot do that"}`)
-		case r.Method != http.MethodPost:
-			http.Error(w, "no WebSockets", http.StatusBadRequest)
-		default:
-			name := path.Base(path.Dir(r.URL.Path))
-			number, _ := strconv.Atoi(name[1:])
-			forward(w, r, s.answer(number, strings.ReplaceAll(template, "NODE", name)))
-		}
-	}))
-	t.Cleanup(server.Close)
-	client, err := cluster.New(&rest.Config{Host: server.URL, Timeout: time.Minute})
-	if err != nil {
-		t.Fatal(err)
+	answer := func(number int) string {
+		return s.answer(number, strings.ReplaceAll(template, "NODE", fmt.Sprint("n", number)))
 	}
-	return node.Asker{Client: client}
-}
-
-func (s simulation) list(w http.ResponseWriter, resource string) {
-	items := make([]string, s.nodes)
-	for i := range items {
-		labels := ""
-		if s.labels != nil {
-			labels = s.labels(i)
-		}
-		items[i] = fmt.Sprintf(`{"metadata": {"name": "n%d", "labels": {%s}}, "status": {"conditions": [{"type": "Ready", "status": "True"}]}}`,
-			i, labels)
-		if resource == "pods" {
-			items[i] = fmt.Sprintf(`{"metadata": {"name": "n%d", "namespace": "kube-system", "ownerReferences": [{"kind": "DaemonSet"}],
-				"labels": {"app.kubernetes.io/name": "nodewhy", "app.kubernetes.io/component": "agent"}},
-				"spec": {"nodeName": "n%[1]d", "hostNetwork": true, "hostPID": true}}`, i)
-		}
-	}
-	fmt.Fprintf(w, `{"items": [%s]}`, strings.Join(items, ","))
-}
-
-// forward plays kubelet's end of a port-forward, and the agent behind it.
-func forward(w http.ResponseWriter, r *http.Request, body string) {
-	if _, err := httpstream.Handshake(r, w, []string{portforward.PortForwardProtocolV1Name}); err != nil {
-		return
-	}
-	conn := spdy.NewResponseUpgrader().UpgradeResponse(w, r, func(stream httpstream.Stream, replySent <-chan struct{}) error {
-		go func() {
-			<-replySent
-			defer stream.Close()
-			if stream.Headers().Get(corev1.StreamType) != corev1.StreamTypeData {
-				return
-			}
-			if _, err := http.ReadRequest(bufio.NewReader(stream)); err == nil && body != "" {
-				fmt.Fprintf(stream, "HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
-			}
-		}()
-		return nil
-	})
-	if conn != nil {
-		<-conn.CloseChan()
-		_ = conn.Close()
-	}
+	return node.Asker{Client: clustertest.Cluster{Nodes: s.Nodes, IsForbidden: s.IsForbidden, Edit: s.Edit, Answer: answer}.Start(t)}
 }
 
 // fewDiffer gives three nodes a low limit. Two others give no usable answer.
@@ -147,7 +77,7 @@ func printed(result Result) string {
 
 func TestFiveHundredAgents(t *testing.T) {
 	var calls int
-	result, err := Read(t.Context(), simulation{nodes: 500, answer: fewDiffer}.start(t), "", func(done, total int) {
+	result, err := Read(t.Context(), simulation{Nodes: 500, answer: fewDiffer}.start(t), "", func(done, total int) {
 		if done != calls || total != 500 {
 			t.Errorf("call %d of progress says %d of %d", calls, done, total)
 		}
@@ -168,8 +98,10 @@ func TestFiveHundredAgents(t *testing.T) {
 
 func TestPoolsAreComparedApartUnlessASelectorJoinsThem(t *testing.T) {
 	asker := simulation{
-		nodes:  4,
-		labels: func(node int) string { return fmt.Sprintf(`"karpenter.sh/nodepool": "p%d"`, node%2) },
+		Nodes: 4,
+		Edit: func(number int, n *corev1.Node, _ *corev1.Pod) {
+			n.Labels = map[string]string{"karpenter.sh/nodepool": fmt.Sprint("p", number%2)}
+		},
 		answer: func(node int, snapshot string) string {
 			limit := strings.NewReplacer(`"LimitNOFILE":"1048576"`, fmt.Sprintf(`"LimitNOFILE":"%d"`, node%2), fmt.Sprintf("sn%ds", node), "s")
 			return limit.Replace(snapshot)
@@ -186,13 +118,24 @@ func TestPoolsAreComparedApartUnlessASelectorJoinsThem(t *testing.T) {
 	}
 }
 
-func TestWhatFailsForEveryNodeIsOneError(t *testing.T) {
-	for want, s := range map[string]simulation{
-		"permission to get and create pods/portforward": {nodes: 100, isForbidden: true},
-		"matches the selector a=b":                      {},
-	} {
-		if _, err := Read(t.Context(), s.start(t), "a=b", func(int, int) {}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
+func TestASelectorThatMatchesNothingIsAnError(t *testing.T) {
+	_, err := Read(t.Context(), simulation{}.start(t), "a=b", func(int, int) {})
+	if err == nil || !strings.Contains(err.Error(), "matches the selector a=b") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestWithoutTheRightToAskAgentsTheNodesVersionsAreCompared(t *testing.T) {
+	asker := simulation{Nodes: 100, IsForbidden: true, Edit: func(number int, n *corev1.Node, _ *corev1.Pod) {
+		n.Status.NodeInfo.KernelVersion = map[bool]string{true: "6.1", false: "6.8"}[number == 7]
+	}}.start(t)
+	result, err := Read(t.Context(), asker, "", func(int, int) {})
+	if err != nil || result.Complete() {
+		t.Fatalf("%v\n%s", err, printed(result))
+	}
+	for _, want := range []string{"kernel\n  6.1 on 1 of 100 nodes: n7", "permission to get and create pods/portforward"} {
+		if !strings.Contains(printed(result), want) {
+			t.Errorf("no %q in:\n%s", want, printed(result))
 		}
 	}
 }
@@ -201,7 +144,7 @@ func TestWhatFailsForEveryNodeIsOneError(t *testing.T) {
 func BenchmarkRead(b *testing.B) {
 	for _, nodes := range []int{500, 5000} {
 		b.Run(strconv.Itoa(nodes), func(b *testing.B) {
-			asker := simulation{nodes: nodes, answer: fewDiffer}.start(b)
+			asker := simulation{Nodes: nodes, answer: fewDiffer}.start(b)
 			var memory runtime.MemStats
 			for b.Loop() {
 				_, err := Read(b.Context(), asker, "", func(done, total int) {

@@ -54,6 +54,10 @@ func (r Result) Print(p *terminal.Printer, verbose bool) {
 		}
 		p.Line("")
 	}
+	if r.Partial != "" {
+		p.Field("not seen", r.Partial)
+		return
+	}
 	p.Line("Not compared: each node's own names and addresses, secrets, environment values other than proxies,")
 	p.Line("and the sysctls of single links and of IPC.")
 }

@@ -24,7 +24,7 @@ type Ended struct {
 	Times int `json:"times"`
 }
 
-// SetEvents takes the agents' Events, oldest first, or the error from listing them. Call it before Add.
+// SetEvents takes the agents' Events, oldest first, or the error from listing them. Call it before adding nodes.
 func (s *Summary) SetEvents(events []corev1.Event, err error) {
 	if err != nil {
 		s.NoEvents = err.Error()
@@ -44,14 +44,34 @@ func (s *Summary) addEnded(node string, c nodeConditions) {
 			began[reason] = cluster.FirstSeen(event)
 			continue
 		}
-		i := slices.IndexFunc(ended, func(e Ended) bool { return e.Reason == reason })
-		if i < 0 {
-			i, ended = len(ended), append(ended, Ended{})
-		}
-		ended[i] = Ended{Reason: reason, Node: node, Since: began[reason], Until: cluster.LastSeen(event), Times: ended[i].Times + 1}
+		ended = withEnd(ended, Ended{Reason: reason, Node: node, Since: began[reason], Until: cluster.LastSeen(event)})
 		delete(began, reason)
 	}
 	s.Ended = append(s.Ended, slices.DeleteFunc(ended, func(e Ended) bool { return c.has(e.Reason) })...)
+}
+
+// addPastFindings stands in for the Events of an agent that writes none, and reaches back as far as they would.
+func (s *Summary) addPastFindings(node string, report *finding.AgentReport, now time.Time) {
+	const eventLifetime = time.Hour
+	var ended []Ended
+	for _, past := range report.History {
+		if _, isBack := report.Find(past.Reason); past.IsRoot() && !isBack && now.Sub(past.Until) < eventLifetime {
+			ended = withEnd(ended, Ended{Reason: string(past.Reason), Node: node, Since: past.Since, Until: past.Until})
+		}
+	}
+	s.Ended = append(s.Ended, ended...)
+	delete(s.events, node) // an earlier agent's Events would count the same ends again
+}
+
+// withEnd keeps the latest end of each reason, and counts them.
+func withEnd(ended []Ended, latest Ended) []Ended {
+	i := slices.IndexFunc(ended, func(e Ended) bool { return e.Reason == latest.Reason })
+	if i < 0 {
+		i, ended = len(ended), append(ended, Ended{})
+	}
+	latest.Times = ended[i].Times + 1
+	ended[i] = latest
+	return ended
 }
 
 // has reports whether the node has the reason now, or had it when its agent stopped writing.

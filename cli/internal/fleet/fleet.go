@@ -1,16 +1,14 @@
-// Package fleet groups a cluster's faults by cause, from the conditions on its Nodes.
+// Package fleet groups a cluster's faults by cause, from the conditions on its Nodes, or from the agents that write none.
 package fleet
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodewhy/nodewhy/checks/finding"
 	"github.com/nodewhy/nodewhy/checks/xslices"
@@ -29,7 +27,7 @@ type Summary struct {
 	Stale []Node `json:"stale"`
 	// Unknown nodes have a live agent that could not check everything.
 	Unknown []Node `json:"unknown"`
-	// Absent nodes have none of nodewhy's conditions.
+	// Absent nodes have none of nodewhy's conditions, and no agent that answered.
 	Absent []Node `json:"absent"`
 	// Warnings set no condition. Warned counts the nodes whose only problem is a warning.
 	Warnings []Fault `json:"warnings,omitempty"`
@@ -39,6 +37,8 @@ type Summary struct {
 	Ended []Ended `json:"ended,omitempty"`
 	// NoEvents says why Events could not be read.
 	NoEvents string `json:"noEvents,omitempty"`
+	// NoAgents says why the agents' pods could not be listed.
+	NoAgents string `json:"noAgents,omitempty"`
 
 	// events are the agents' own, by node.
 	events map[string][]corev1.Event
@@ -68,23 +68,12 @@ func NewSummary() *Summary {
 	return &Summary{Version: 1, Faults: []Fault{}, Stale: []Node{}, Unknown: []Node{}, Absent: []Node{}}
 }
 
-// Read summarizes the Nodes that match options, one page at a time.
-func Read(ctx context.Context, client *cluster.Client, options metav1.ListOptions) (*Summary, error) {
-	s := NewSummary()
-	s.SetEvents(client.AgentEvents(ctx))
-	now := client.Now()
-	err := cluster.Each(ctx, client, cluster.Nodes, "", options, func(n corev1.Node) { s.Add(n, now) })
-	s.Sort()
-	return s, err
-}
-
-// Add puts a node in its groups. It does not keep the Node object.
-func (s *Summary) Add(n corev1.Node, now time.Time) {
+// add puts a node in its groups. It does not keep the Node object.
+func (s *Summary) add(n corev1.Node, c nodeConditions) {
 	if !node.CanRunAgent(n) {
 		return
 	}
 	s.Nodes++
-	c := conditionsOf(n, s.events[n.Name], now)
 	entry := func(since time.Time, message string) Node { return Node{n.Name, since, message} }
 	if n.Spec.Unschedulable {
 		s.Cordoned = append(s.Cordoned, entry(node.CordonedSince(n), ""))
@@ -113,14 +102,18 @@ func (s *Summary) Add(n corev1.Node, now time.Time) {
 	switch {
 	case isFaulty:
 	case c.found == 0:
-		s.Absent = append(s.Absent, Node{Name: n.Name})
+		s.Absent = append(s.Absent, Node{Name: n.Name, Message: c.agentProblem})
+	case c.agentProblem != "" && len(c.stale) == 0:
+		s.Stale = append(s.Stale, entry(time.Time{}, c.agentProblem))
 	case len(c.stale) == c.found:
-		s.Stale = append(s.Stale, entry(c.stale[0].LastHeartbeatTime.Time, "its agent has stopped writing"+lastSaid(c.stale)))
+		s.Stale = append(s.Stale, entry(c.stale[0].LastHeartbeatTime.Time,
+			cmp.Or(c.agentProblem, "its agent has stopped writing")+lastSaid(c.stale)))
 	case len(c.stale) > 0:
 		s.Stale = append(s.Stale, entry(c.stale[0].LastHeartbeatTime.Time,
 			"its agent has stopped writing "+string(c.stale[0].Type)+lastSaid(c.stale)))
 	case node.KubeletIsSilent(n):
-		s.Stale = append(s.Stale, entry(c.ready.LastTransitionTime.Time, "its kubelet has stopped reporting, so it may be down"))
+		s.Stale = append(s.Stale, entry(cluster.NodeCondition(n, "Ready").LastTransitionTime.Time,
+			"its kubelet has stopped reporting, so it may be down"))
 	case len(c.unchecked) > 0:
 		first := c.unchecked[0]
 		why, _ := finding.CutOthers(finding.ConditionStatus(first.Status), first.Message)
@@ -164,9 +157,12 @@ func withNode(groups []Fault, group Fault, n Node) []Fault {
 
 // Sort puts the fault with the most nodes first, and orders each fault's nodes by when it began.
 func (s *Summary) Sort() {
+	for _, nodes := range [][]Node{s.Stale, s.Unknown, s.Absent, s.Cordoned} {
+		slices.SortFunc(nodes, byName) // agents answer in any order
+	}
 	for _, groups := range [][]Fault{s.Faults, s.Warnings} {
 		for _, group := range groups {
-			slices.SortStableFunc(group.Nodes, func(a, b Node) int { return a.Since.Compare(b.Since) })
+			slices.SortStableFunc(group.Nodes, func(a, b Node) int { return cmp.Or(a.Since.Compare(b.Since), byName(a, b)) })
 		}
 		slices.SortFunc(groups, func(a, b Fault) int {
 			return cmp.Or(len(b.Nodes)-len(a.Nodes), strings.Compare(a.Reason, b.Reason))
@@ -174,6 +170,8 @@ func (s *Summary) Sort() {
 	}
 	slices.SortStableFunc(s.Ended, func(a, b Ended) int { return b.Until.Compare(a.Until) })
 }
+
+func byName(a, b Node) int { return strings.Compare(a.Name, b.Name) }
 
 // Complete says whether the state of every node is known.
 func (s *Summary) Complete() bool {
@@ -187,9 +185,10 @@ type nodeConditions struct {
 	stale []corev1.NodeCondition
 	// faults has one condition for each reason, since one cause can set several.
 	faults, unchecked []corev1.NodeCondition
-	ready             corev1.NodeCondition
 	// others are the findings that are named only in a condition's message.
 	others []finding.Finding
+	// agentProblem says why the agent does not run, or did not answer.
+	agentProblem string
 }
 
 func isMeasured(condition corev1.NodeCondition) bool {
@@ -197,7 +196,6 @@ func isMeasured(condition corev1.NodeCondition) bool {
 }
 
 func conditionsOf(n corev1.Node, events []corev1.Event, now time.Time) (c nodeConditions) {
-	c.ready = cluster.NodeCondition(n, "Ready")
 	for _, name := range finding.Conditions() {
 		condition := cluster.NodeCondition(n, name)
 		if condition.Type == "" {

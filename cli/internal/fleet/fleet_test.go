@@ -44,7 +44,7 @@ func nodeWith(name string, silence time.Duration, changed ...corev1.NodeConditio
 func summarize(nodes ...corev1.Node) *Summary {
 	s := NewSummary()
 	for _, n := range nodes {
-		s.Add(n, now)
+		s.add(n, conditionsOf(n, nil, now))
 	}
 	s.Sort()
 	return s
@@ -97,16 +97,16 @@ CRITICAL  Odd�[2J   1 node
   runbook   nodewhy reasons 'Odd�[2J'
 
 STALE     Conditions may be out of date   2 nodes
-  just-died    since 11:59 UTC (60s)
-    its kubelet has stopped reporting, so it may be down
   agent-gone   since 11:00 UTC (60m)
     its agent has stopped writing; it last said IPAMExhausted
+  just-died    since 11:59 UTC (60s)
+    its kubelet has stopped reporting, so it may be down
 
 UNKNOWN   Not known to be healthy   1 node
   starting   since 11:59 UTC (60s)
     CNIFault is unknown: about Starting
 
-ABSENT    No conditions: no agent, or metrics only   1 node
+ABSENT    No conditions, and no agent answered   1 node
   bare
 
 9 nodes: 1 healthy, 4 with a fault, 2 stale, 1 unknown, 1 absent
@@ -179,7 +179,7 @@ func TestWarningsTheControlPlaneCordonsAndWhatHasEnded(t *testing.T) {
 		nodeWith("cp", m, naming("PodsFailing", "ControlPlaneCrashLooping (critical)")),
 		nodeWith("gone", time.Hour, naming("CNIFault", "IPAMLeak (warning)")),
 	} {
-		s.Add(n, now)
+		s.add(n, conditionsOf(n, s.events[n.Name], now))
 	}
 	s.Sort()
 	got := text(s, false)

@@ -39,7 +39,7 @@ func (s *Summary) Print(p *terminal.Printer, now time.Time, all bool) {
 	}{
 		{"stale", "Conditions may be out of date", s.Stale},
 		{"unknown", "Not known to be healthy", s.Unknown},
-		{"absent", "No conditions: no agent, or metrics only", s.Absent},
+		{"absent", "No conditions, and no agent answered", s.Absent},
 	} {
 		if len(group.nodes) > 0 {
 			p.Heading(finding.Severity(group.name), finding.Code(group.meaning), terminal.Count(len(group.nodes), "node"))
@@ -58,6 +58,9 @@ func (s *Summary) Print(p *terminal.Printer, now time.Time, all bool) {
 	p.Line("%s", totals)
 	if s.NoEvents != "" {
 		p.Field("not seen", "cleared findings: "+s.NoEvents)
+	}
+	if s.NoAgents != "" {
+		p.Field("not seen", "whether the agents run: "+s.NoAgents)
 	}
 }
 
@@ -86,7 +89,7 @@ func printNodes(p *terminal.Printer, nodes, cordoned []Node, now time.Time, all 
 	for i, node := range shown {
 		line := fmt.Sprintf("%-*s   %s", width, finding.Printable(node.Name, maxText), terminal.Since(node.Since, now))
 		line = strings.TrimRight(line, " ")
-		if slices.ContainsFunc(cordoned, func(other Node) bool { return other.Name == node.Name }) {
+		if _, is := slices.BinarySearchFunc(cordoned, node, byName); is {
 			line += "   cordoned"
 		}
 		p.Line("  %s", line)

@@ -70,7 +70,15 @@ func decodeSnapshot(body []byte, err error) (*facts.Snapshot, error) {
 }
 
 func (a Asker) report(ctx context.Context, node corev1.Node) (*finding.AgentReport, error) {
-	body, err := a.ask(ctx, node, agentapi.ReportPath)
+	return decodeReport(a.ask(ctx, node, agentapi.ReportPath))
+}
+
+// ReportFrom returns the agent's report, for a caller that has already read the node's pods that have the agent's labels.
+func (a Asker) ReportFrom(ctx context.Context, node corev1.Node, pods []corev1.Pod) (*finding.AgentReport, error) {
+	return decodeReport(a.askAmong(ctx, node, pods, agentapi.ReportPath))
+}
+
+func decodeReport(body []byte, err error) (*finding.AgentReport, error) {
 	if err != nil {
 		return nil, err
 	}

@@ -311,5 +311,7 @@ func (s situation) running() Answer {
 		return says(Unknown, "It runs, but %s has the warning %s, which can break its traffic.", s.nodeName(), risks[0].Reason).
 			causedBy(risks).then(s.onNode("canary"))
 	}
-	return says(Running, "It runs, and its containers are ready.").because(s.noFaultEvidence())
+	return says(Running, "It runs, and its containers are ready.").because(s.noFaultEvidence()).
+		then(fmt.Sprintf("kubectl nodewhy reach %s svc/NAME:PORT -n %s  # if it can't reach something",
+			finding.Quote(s.pod.Name), finding.Quote(s.pod.Namespace)))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodewhy/nodewhy/checks/finding"
 	"github.com/nodewhy/nodewhy/cli/internal/cluster"
 )
 
@@ -40,6 +41,10 @@ func ParseTarget(args []string) (Target, error) {
 		return Target{Kind: podKind, Name: word}, nil
 	}
 	spelt, _, _ := strings.Cut(strings.ToLower(word), ".") // as in deployment.apps
+	if slices.Contains([]string{"svc", "service", "services"}, spelt) {
+		return Target{}, fmt.Errorf("a Service is tested from a pod that uses it: kubectl nodewhy reach POD %s",
+			finding.Quote("svc/"+name+":PORT"))
+	}
 	var names []string
 	for _, kind := range Kinds() {
 		if slices.Contains([]string{kind.Name, kind.Short, kind.Resource.Name}, spelt) {

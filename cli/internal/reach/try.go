@@ -86,7 +86,11 @@ func (r *run) findImage(ctx context.Context) (string, error) {
 		return r.options.Image, nil
 	}
 	pods, err := r.client.PodsOnNode(ctx, r.source.Spec.NodeName, cluster.AgentSelector, r.asker.AgentNamespace)
-	if agent, found := cluster.FindAgent(pods); found {
+	agent, found := cluster.FindAgent(pods)
+	if err != nil {
+		agent, found = r.client.AgentTemplate(ctx, r.asker.AgentNamespace)
+	}
+	if found {
 		return cluster.Container(agent, cluster.AgentContainer).Image, nil
 	}
 	for _, earlier := range slices.Backward(r.source.Spec.EphemeralContainers) {

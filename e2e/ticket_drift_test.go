@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -34,42 +33,27 @@ var plantedDifferences = []string{
 	"sysctl net.core.somaxconn", "sysctl net.ipv4.tcp_keepalive_time", "sysctl net.ipv4.ip_local_port_range", "the OS's IMAGE_VERSION",
 }
 
-func TestDriftAndDiffFindPlantedDifferences(t *testing.T) {
+// "Which nodes differ from the rest?"
+func TestTicketWhichNodesDiffer(t *testing.T) {
 	lab.Long(t)
-	l := installByHelm(t)
+	l := openTicket(t)
 	l.AwaitClear(lab.Node1)
 	l.AwaitClear(lab.Node2)
-	// await waits for an exit status and some texts.
-	await := func(status int, args []string, wants ...string) {
-		t.Helper()
-		var text []byte
-		l.Eventually(2*lab.Patience, fmt.Sprint(args, " to exit with ", status), func() error {
-			cmd := l.nodewhy(args...)
-			text, _ = cmd.CombinedOutput()
-			for _, want := range wants {
-				if cmd.ProcessState.ExitCode() != status || !strings.Contains(string(text), want) {
-					return fmt.Errorf("want %q; it exits with %d, and says:\n%s", want, cmd.ProcessState.ExitCode(), text)
-				}
-			}
-			return nil
-		})
-		t.Logf("nodewhy %s\n%s", strings.Join(args, " "), text)
-		if strings.Contains(string(text), plantedSecret) {
-			t.Errorf("%s shows a secret", args)
-		}
-	}
-	diff, drift := []string{"diff", lab.Node1, lab.Node2}, []string{"drift"}
-	await(0, diff, "0 differences")
-	await(0, drift, "0 differences among 2 nodes")
+	const diff, drift = "diff " + lab.Node1 + " " + lab.Node2, "drift"
+	l.as(onCall).awaitAnswer(0, diff, "0 differences")
+	l.as(onCall).awaitAnswer(0, drift, "0 differences among 2 nodes")
 
 	l.Sh(lab.Node1, plantDifferences)
-	await(lab.ExitCritical, diff, plantedDifferences...)
-	await(lab.ExitCritical, drift, plantedDifferences...)
+	for _, command := range []string{diff, drift} {
+		if text := l.as(onCall).awaitAnswer(lab.ExitCritical, command, plantedDifferences...); strings.Contains(text, plantedSecret) {
+			t.Errorf("%s shows a secret", command)
+		}
+	}
 
 	// A container inherits the runtime's limit.
 	l.createWorkload("default", "daemonsets", "needs-files", "",
 		podSpec(runs("[ $(ulimit -Hn) -gt 1024 ] || { echo the limit is too low; exit 1; }; exec sleep 9999"), ""))
-	l.awaitVerdict("ds/needs-files", "node", "siblings work on other nodes")
-	await(lab.ExitCritical, []string{"pod", "ds/needs-files"},
+	l.as(onCall).awaitVerdict("ds/needs-files", "node", "siblings work on other nodes")
+	l.as(onCall).awaitAnswer(lab.ExitCritical, "pod ds/needs-files",
 		"It is probably the node.", "the limit is too low", "containerd's LimitNOFILE: 1024 on node1")
 }
