@@ -10,25 +10,34 @@ import (
 	"github.com/nodewhy/nodewhy/internal/testkit"
 )
 
-func TestGeneratedPlatforms(t *testing.T) {
-	rows := []string{"| Kind | Name | Run for real | An inferred finding is critical |", "|---|---|---|---|"}
-	add := func(kind, name string, run known.Versions) {
-		row := fmt.Sprintf("| %s | %s | yes: %s | at once |", kind, name, run)
-		if run == "" {
-			row = fmt.Sprintf("| %s | %s | no: built from its source | after a failure |", kind, name)
-		}
-		if !slices.Contains(rows, row) {
-			rows = append(rows, row)
-		}
+// platformRow is one kind of platform, in the table of docs/platforms.md.
+type platformRow struct{ real, fromSource []string }
+
+func (r *platformRow) add(name string, run known.Versions) {
+	list := &r.fromSource
+	if run != "" {
+		list, name = &r.real, fmt.Sprintf("%s (%s)", name, run)
 	}
+	if !slices.Contains(*list, name) {
+		*list = append(*list, name)
+	}
+}
+
+func (r *platformRow) markdown(kind string) string {
+	return fmt.Sprintf("| %s | %s | %s |\n", kind, strings.Join(r.real, ", "), strings.Join(r.fromSource, ", "))
+}
+
+func TestGeneratedPlatforms(t *testing.T) {
+	var networks, runtimes, distributions platformRow
 	for _, network := range known.Networks {
-		add("network", network.Name, network.RunForReal)
+		networks.add(network.Name, network.RunForReal)
 	}
 	for _, runtime := range known.Runtimes() {
-		add("runtime", string(runtime.Kind), runtime.RunForReal)
+		runtimes.add(string(runtime.Kind), runtime.RunForReal)
 	}
 	for _, distribution := range known.Distributions {
-		add("distribution", distribution.Name, distribution.RunForReal)
+		distributions.add(distribution.Name, distribution.RunForReal)
 	}
-	testkit.GeneratedSection(t, "../docs/platforms.md", strings.Join(rows, "\n")+"\n")
+	testkit.GeneratedSection(t, "../docs/platforms.md", "| Kind | Run for real | Built from its source |\n|---|---|---|\n"+
+		networks.markdown("Networks")+runtimes.markdown("Runtimes")+distributions.markdown("Distributions"))
 }
