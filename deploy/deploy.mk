@@ -1,5 +1,5 @@
 IMAGE ?= localhost/nodewhy:dev
-SET_IMAGE = s|image: "localhost/nodewhy:dev"|image: "$(IMAGE)"|
+SET_IMAGE = s|image: "localhost/nodewhy:$(APP_VERSION)"|image: "$(IMAGE)"|
 
 .PHONY: manifest
 manifest: ## dist/nodewhy.yaml, the whole install for IMAGE=...; dist/confirm.yaml, which remediation needs

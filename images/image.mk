@@ -2,9 +2,10 @@
 # tools/image assembles it, so it needs no daemon, registry or base image.
 
 .PHONY: image
-image: build ## dist/nodewhy-image.tar, tagged localhost/nodewhy:dev
+image: build ## dist/nodewhy-image.tar, tagged localhost/nodewhy:dev and with the chart's appVersion
 	@mkdir -p dist
-	GOOS= GOARCH= CGO_ENABLED=0 go -C tools run ./image -binary ../bin/nodewhy -version '$(VERSION)' -output ../dist/nodewhy-image.tar
+	GOOS= GOARCH= CGO_ENABLED=0 go -C tools run ./image -binary ../bin/nodewhy -version '$(VERSION)' -output ../dist/nodewhy-image.tar \
+		localhost/nodewhy:dev localhost/nodewhy:$(APP_VERSION)
 
 # darwin and windows get the commands that need no node, and no nodewhy-agent.
 PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64

@@ -5,9 +5,10 @@ kind: PriorityClass
 metadata:
   name: nodewhy-witness
   labels:
-    app.kubernetes.io/name: nodewhy-witness
-    app.kubernetes.io/instance: "nodewhy"
     app.kubernetes.io/component: witness
+    app.kubernetes.io/instance: nodewhy
+    app.kubernetes.io/name: nodewhy-witness
+    app.kubernetes.io/version: v0.3.0
 description: The lowest priority, so that any pod may take the place of nodewhy's witness.
 value: -2147483648
 preemptionPolicy: Never
@@ -18,9 +19,10 @@ kind: NetworkPolicy
 metadata:
   name: nodewhy-witness
   labels:
-    app.kubernetes.io/name: nodewhy-witness
-    app.kubernetes.io/instance: "nodewhy"
     app.kubernetes.io/component: witness
+    app.kubernetes.io/instance: nodewhy
+    app.kubernetes.io/name: nodewhy-witness
+    app.kubernetes.io/version: v0.3.0
   namespace: kube-system
 spec:
   podSelector:
@@ -43,9 +45,10 @@ kind: ServiceAccount
 metadata:
   name: nodewhy
   labels:
-    app.kubernetes.io/name: nodewhy
-    app.kubernetes.io/instance: "nodewhy"
     app.kubernetes.io/component: agent
+    app.kubernetes.io/instance: nodewhy
+    app.kubernetes.io/name: nodewhy
+    app.kubernetes.io/version: v0.3.0
   namespace: kube-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -53,9 +56,10 @@ kind: ClusterRole
 metadata:
   name: nodewhy
   labels:
-    app.kubernetes.io/name: nodewhy
-    app.kubernetes.io/instance: "nodewhy"
     app.kubernetes.io/component: agent
+    app.kubernetes.io/instance: nodewhy
+    app.kubernetes.io/name: nodewhy
+    app.kubernetes.io/version: v0.3.0
 rules:
   # Its own Node, and rarely one small page of Nodes, to learn whether it has peers.
   - apiGroups: [""]
@@ -70,9 +74,10 @@ kind: ClusterRoleBinding
 metadata:
   name: nodewhy
   labels:
-    app.kubernetes.io/name: nodewhy
-    app.kubernetes.io/instance: "nodewhy"
     app.kubernetes.io/component: agent
+    app.kubernetes.io/instance: nodewhy
+    app.kubernetes.io/name: nodewhy
+    app.kubernetes.io/version: v0.3.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -88,9 +93,10 @@ kind: Role
 metadata:
   name: nodewhy
   labels:
-    app.kubernetes.io/name: nodewhy
-    app.kubernetes.io/instance: "nodewhy"
     app.kubernetes.io/component: agent
+    app.kubernetes.io/instance: nodewhy
+    app.kubernetes.io/name: nodewhy
+    app.kubernetes.io/version: v0.3.0
   namespace: default
 rules:
   - apiGroups: [""]
@@ -102,9 +108,10 @@ kind: Role
 metadata:
   name: nodewhy-witness
   labels:
-    app.kubernetes.io/name: nodewhy-witness
-    app.kubernetes.io/instance: "nodewhy"
     app.kubernetes.io/component: witness
+    app.kubernetes.io/instance: nodewhy
+    app.kubernetes.io/name: nodewhy-witness
+    app.kubernetes.io/version: v0.3.0
   namespace: kube-system
 rules:
   - apiGroups: [discovery.k8s.io]
@@ -116,9 +123,10 @@ kind: Role
 metadata:
   name: nodewhy-witness
   labels:
-    app.kubernetes.io/name: nodewhy-witness
-    app.kubernetes.io/instance: "nodewhy"
     app.kubernetes.io/component: witness
+    app.kubernetes.io/instance: nodewhy
+    app.kubernetes.io/name: nodewhy-witness
+    app.kubernetes.io/version: v0.3.0
   namespace: kube-node-lease
 rules:
   - apiGroups: [coordination.k8s.io]
@@ -130,9 +138,10 @@ kind: RoleBinding
 metadata:
   name: nodewhy
   labels:
-    app.kubernetes.io/name: nodewhy
-    app.kubernetes.io/instance: "nodewhy"
     app.kubernetes.io/component: agent
+    app.kubernetes.io/instance: nodewhy
+    app.kubernetes.io/name: nodewhy
+    app.kubernetes.io/version: v0.3.0
   namespace: default
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -148,9 +157,10 @@ kind: RoleBinding
 metadata:
   name: nodewhy-witness
   labels:
-    app.kubernetes.io/name: nodewhy-witness
-    app.kubernetes.io/instance: "nodewhy"
     app.kubernetes.io/component: witness
+    app.kubernetes.io/instance: nodewhy
+    app.kubernetes.io/name: nodewhy-witness
+    app.kubernetes.io/version: v0.3.0
   namespace: kube-system
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -166,9 +176,10 @@ kind: RoleBinding
 metadata:
   name: nodewhy-witness
   labels:
-    app.kubernetes.io/name: nodewhy-witness
-    app.kubernetes.io/instance: "nodewhy"
     app.kubernetes.io/component: witness
+    app.kubernetes.io/instance: nodewhy
+    app.kubernetes.io/name: nodewhy-witness
+    app.kubernetes.io/version: v0.3.0
   namespace: kube-node-lease
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -185,9 +196,10 @@ kind: Service
 metadata:
   name: nodewhy-witness
   labels:
-    app.kubernetes.io/name: nodewhy-witness
-    app.kubernetes.io/instance: "nodewhy"
     app.kubernetes.io/component: witness
+    app.kubernetes.io/instance: nodewhy
+    app.kubernetes.io/name: nodewhy-witness
+    app.kubernetes.io/version: v0.3.0
   namespace: kube-system
 spec:
   clusterIP: None
@@ -204,9 +216,10 @@ kind: DaemonSet
 metadata:
   name: nodewhy
   labels:
-    app.kubernetes.io/name: nodewhy
-    app.kubernetes.io/instance: "nodewhy"
     app.kubernetes.io/component: agent
+    app.kubernetes.io/instance: nodewhy
+    app.kubernetes.io/name: nodewhy
+    app.kubernetes.io/version: v0.3.0
   namespace: kube-system
 spec:
   selector:
@@ -214,6 +227,9 @@ spec:
       app.kubernetes.io/name: nodewhy
       app.kubernetes.io/instance: "nodewhy"
       app.kubernetes.io/component: agent
+  # An agent that refuses its config never becomes ready, so the rollout stops at the first nodes.
+  minReadySeconds: 5
+  revisionHistoryLimit: 10
   updateStrategy:
     type: RollingUpdate
     rollingUpdate:
@@ -224,8 +240,10 @@ spec:
         app.kubernetes.io/component: agent
         app.kubernetes.io/instance: nodewhy
         app.kubernetes.io/name: nodewhy
+        app.kubernetes.io/version: v0.3.0
     spec:
       serviceAccountName: nodewhy
+      automountServiceAccountToken: true
       # The agent must start where the pod network and cluster DNS do not work.
       hostNetwork: true
       hostPID: true
@@ -249,10 +267,10 @@ spec:
       nodeSelector:
         kubernetes.io/os: linux
       tolerations:
-        - operator: Exists
+      - operator: Exists
       containers:
         - name: nodewhy
-          image: "localhost/nodewhy:dev"
+          image: "localhost/nodewhy:v0.3.0"
           imagePullPolicy: IfNotPresent
           command:
             - /usr/local/bin/nodewhy-agent
@@ -301,8 +319,8 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             privileged: true
-            runAsUser: 0
             readOnlyRootFilesystem: true
+            runAsUser: 0
           volumeMounts:
             - name: host
               mountPath: /host
@@ -320,9 +338,10 @@ kind: DaemonSet
 metadata:
   name: nodewhy-witness
   labels:
-    app.kubernetes.io/name: nodewhy-witness
-    app.kubernetes.io/instance: "nodewhy"
     app.kubernetes.io/component: witness
+    app.kubernetes.io/instance: nodewhy
+    app.kubernetes.io/name: nodewhy-witness
+    app.kubernetes.io/version: v0.3.0
   namespace: kube-system
 spec:
   selector:
@@ -331,6 +350,7 @@ spec:
       app.kubernetes.io/instance: "nodewhy"
       app.kubernetes.io/component: witness
   # No witness has to be ready, so a full or broken node holds up neither a rollout nor `helm --wait=legacy`.
+  revisionHistoryLimit: 10
   updateStrategy:
     type: RollingUpdate
     rollingUpdate:
@@ -341,6 +361,7 @@ spec:
         app.kubernetes.io/component: witness
         app.kubernetes.io/instance: nodewhy
         app.kubernetes.io/name: nodewhy-witness
+        app.kubernetes.io/version: v0.3.0
         istio.io/dataplane-mode: none
         sidecar.istio.io/inject: "false"
       annotations:
@@ -354,7 +375,8 @@ spec:
       terminationGracePeriodSeconds: 1
       # Not NoExecute: with such a taint a network keeps pods off a node until it is ready for them.
       tolerations:
-        - {operator: Exists, effect: NoSchedule}
+        - effect: NoSchedule
+          operator: Exists
       affinity:
         nodeAffinity:
           requiredDuringSchedulingIgnoredDuringExecution:
@@ -377,14 +399,18 @@ spec:
             items: [{path: name, fieldRef: {fieldPath: metadata.name}}]
       containers:
         - name: witness
-          image: "localhost/nodewhy:dev"
+          image: "localhost/nodewhy:v0.3.0"
           imagePullPolicy: IfNotPresent
           command: [/usr/local/bin/nodewhy-witness]
           volumeMounts:
             - {name: control, mountPath: /control, readOnly: true}
           resources:
-            requests: {cpu: 1m, memory: 8Mi}
-            limits: {cpu: 200m, memory: 32Mi}
+            limits:
+              cpu: 200m
+              memory: 32Mi
+            requests:
+              cpu: 1m
+              memory: 8Mi
           securityContext:
             runAsNonRoot: true
             runAsUser: 65534
@@ -402,9 +428,10 @@ kind: ValidatingAdmissionPolicy
 metadata:
   name: nodewhy
   labels:
-    app.kubernetes.io/name: nodewhy
-    app.kubernetes.io/instance: "nodewhy"
     app.kubernetes.io/component: agent
+    app.kubernetes.io/instance: nodewhy
+    app.kubernetes.io/name: nodewhy
+    app.kubernetes.io/version: v0.3.0
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -461,9 +488,10 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: nodewhy
   labels:
-    app.kubernetes.io/name: nodewhy
-    app.kubernetes.io/instance: "nodewhy"
     app.kubernetes.io/component: agent
+    app.kubernetes.io/instance: nodewhy
+    app.kubernetes.io/name: nodewhy
+    app.kubernetes.io/version: v0.3.0
 spec:
   policyName: nodewhy
   validationActions: [Deny]

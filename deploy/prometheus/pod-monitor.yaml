@@ -4,12 +4,15 @@ apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
   name: nodewhy
-  namespace: kube-system
   labels:
     app.kubernetes.io/component: agent
     app.kubernetes.io/instance: nodewhy
     app.kubernetes.io/name: nodewhy
+    app.kubernetes.io/version: v0.3.0
+  namespace: kube-system
 spec:
+  namespaceSelector:
+    matchNames: ["kube-system"]
   selector:
     matchLabels:
       app.kubernetes.io/name: nodewhy

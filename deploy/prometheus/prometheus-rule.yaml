@@ -4,11 +4,12 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
   name: nodewhy
-  namespace: kube-system
   labels:
     app.kubernetes.io/component: agent
     app.kubernetes.io/instance: nodewhy
     app.kubernetes.io/name: nodewhy
+    app.kubernetes.io/version: v0.3.0
+  namespace: kube-system
 spec:
   groups:
   - name: nodewhy.findings

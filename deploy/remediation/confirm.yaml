@@ -2,19 +2,21 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
+  name: nodewhy-confirm
   labels:
     app.kubernetes.io/instance: nodewhy
     app.kubernetes.io/name: nodewhy-confirm
-  name: nodewhy-confirm
+    app.kubernetes.io/version: v0.3.0
   namespace: kube-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: nodewhy-confirm
   labels:
     app.kubernetes.io/instance: nodewhy
     app.kubernetes.io/name: nodewhy-confirm
-  name: nodewhy-confirm
+    app.kubernetes.io/version: v0.3.0
 rules:
   - apiGroups: [""]
     resources: [nodes]
@@ -26,10 +28,11 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
+  name: nodewhy-confirm
   labels:
     app.kubernetes.io/instance: nodewhy
     app.kubernetes.io/name: nodewhy-confirm
-  name: nodewhy-confirm
+    app.kubernetes.io/version: v0.3.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -42,23 +45,25 @@ subjects:
 apiVersion: apps/v1
 kind: Deployment
 metadata:
+  name: nodewhy-confirm
   labels:
     app.kubernetes.io/instance: nodewhy
     app.kubernetes.io/name: nodewhy-confirm
-  name: nodewhy-confirm
+    app.kubernetes.io/version: v0.3.0
   namespace: kube-system
 spec:
   # One may be on the broken node.
   replicas: 2
   selector:
     matchLabels:
-      app.kubernetes.io/instance: nodewhy
       app.kubernetes.io/name: nodewhy-confirm
+      app.kubernetes.io/instance: "nodewhy"
   template:
     metadata:
       labels:
         app.kubernetes.io/instance: nodewhy
         app.kubernetes.io/name: nodewhy-confirm
+        app.kubernetes.io/version: v0.3.0
     spec:
       serviceAccountName: nodewhy-confirm
       enableServiceLinks: false
@@ -72,15 +77,15 @@ spec:
                 topologyKey: kubernetes.io/hostname
                 labelSelector:
                   matchLabels:
-                    app.kubernetes.io/instance: nodewhy
                     app.kubernetes.io/name: nodewhy-confirm
+                    app.kubernetes.io/instance: "nodewhy"
       tolerations:
         - {key: node-role.kubernetes.io/control-plane, operator: Exists}
         # It must be able to run in order to lift this taint.
         - {key: readiness.k8s.io/nodewhy, operator: Exists}
       containers:
         - name: confirm
-          image: "localhost/nodewhy:dev"
+          image: "localhost/nodewhy:v0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - confirm
@@ -102,10 +107,11 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: nodewhy-confirm
   labels:
     app.kubernetes.io/instance: nodewhy
     app.kubernetes.io/name: nodewhy-confirm
-  name: nodewhy-confirm
+    app.kubernetes.io/version: v0.3.0
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -153,10 +159,11 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
+  name: nodewhy-confirm
   labels:
     app.kubernetes.io/instance: nodewhy
     app.kubernetes.io/name: nodewhy-confirm
-  name: nodewhy-confirm
+    app.kubernetes.io/version: v0.3.0
 spec:
   policyName: nodewhy-confirm
   validationActions: [Deny]

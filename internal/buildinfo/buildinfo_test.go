@@ -22,7 +22,8 @@ func TestABuildWithoutMakeSaysWhatItCan(t *testing.T) {
 }
 
 func TestTheReleaseIsTheCharts(t *testing.T) {
-	if chart := testkit.Read(t, "../../deploy/helm/nodewhy/Chart.yaml"); !strings.Contains(chart, "\nversion: "+release+"\n") {
+	chart := testkit.Read(t, "../../deploy/helm/nodewhy/Chart.yaml")
+	if !strings.Contains(chart, "\nversion: "+release+"\nappVersion: v"+release+"\n") {
 		t.Errorf("the release is %s in buildinfo.go, but Chart.yaml says:\n%s", release, chart)
 	}
 }

@@ -35,6 +35,10 @@ type Paths struct {
 	PodLogsDir string `yaml:"podLogsDir"`
 }
 
+const absolutePath = `^(unix://)?/`
+
+func isUnitName(field reflect.StructField) bool { return strings.HasSuffix(field.Name, "Unit") }
+
 // checkPaths refuses a relative path, which would depend on where the agent was started.
 func checkPaths(doc *document, at key, paths Paths) {
 	for field, value := range reflect.ValueOf(paths).Fields() {
@@ -43,8 +47,7 @@ func checkPaths(doc *document, at key, paths Paths) {
 			written = []string{value.String()}
 		}
 		for _, path := range written {
-			if path != "" && !strings.HasSuffix(field.Name, "Unit") &&
-				!strings.HasPrefix(strings.TrimPrefix(path, "unix://"), "/") {
+			if path != "" && !isUnitName(field) && !matches(absolutePath, path) {
 				doc.refuse(at.with(field.Tag.Get("yaml")), "must be an absolute path on the host, not %q", path)
 			}
 		}

@@ -19,6 +19,8 @@ const (
 	defaultScriptInterval = 30 * time.Second
 	defaultScriptTimeout  = 5 * time.Second
 	maxScriptTimeout      = 10 * time.Minute
+
+	variableName = `^[A-Za-z_]\w*$`
 )
 
 // Script is a user-defined check. Path is a host path if it is absolute, and otherwise is relative to Dir.
@@ -93,7 +95,7 @@ func (s script) checked(refuse refusal) Script {
 		refuse("timeout", "must be above 0s, and 10m at most")
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-		if !matches(`^[A-Za-z_]\w*$`, name) {
+		if !matches(variableName, name) {
 			refuse("env", "%q is not the name of a variable", name)
 		}
 		checked.Env = append(checked.Env, name+"="+s.Env[name])

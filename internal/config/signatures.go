@@ -20,6 +20,9 @@ const (
 	defaultCount  = 3
 	defaultWindow = 5 * time.Minute
 	maxWindow     = 24 * time.Hour
+
+	reasonName = `^[A-Z][A-Za-z0-9]{0,62}$`
+	unitName   = `^[\w:@\\][\w:.@\\-]{0,240}$`
 )
 
 // signature is one of the user's own log signatures, as it is written.
@@ -61,7 +64,7 @@ func rules(doc *document, at key, written []signature, earlier []checks.Rule) (r
 
 // checkDeclaration checks what a signature or a script says of its reason.
 func checkDeclaration(code finding.Code, area finding.Area, severity finding.Severity, refuse refusal) {
-	if !matches(`^[A-Z][A-Za-z0-9]{0,62}$`, string(code)) {
+	if !matches(reasonName, string(code)) {
 		refuse("reason", "must be one word in CamelCase, such as NICResetting, not %q", code)
 	}
 	if !slices.Contains(finding.Areas(), area) {
@@ -108,7 +111,7 @@ func (s signature) fullUnits(refuse refusal) []string {
 	}
 	var units []string
 	for _, unit := range s.Units {
-		if !matches(`^[\w:@\\][\w:.@\\-]{0,240}$`, unit) {
+		if !matches(unitName, unit) {
 			refuse("units", "%q is not the name of a unit", unit)
 		}
 		if unit != checks.KernelUnit &&

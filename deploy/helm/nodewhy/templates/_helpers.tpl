@@ -1,56 +1,55 @@
-{{- define "nodewhy.name" -}}
-{{- if contains "nodewhy" .Release.Name -}}
-{{ .Release.Name | trunc 54 | trimSuffix "-" }}
-{{- else -}}
-{{ .Release.Name | trunc 46 | trimSuffix "-" }}-nodewhy
-{{- end -}}
-{{- end -}}
-
-{{/* `nodewhy cleanup` finds the agents by name and component. */}}
-{{- define "nodewhy.labels" -}}
-app.kubernetes.io/name: nodewhy
-app.kubernetes.io/instance: {{ .Release.Name | quote }}
-app.kubernetes.io/component: agent
-{{- end -}}
-
-{{- define "nodewhy.metadata" -}}
-name: {{ include "nodewhy.name" . }}
-labels:
-  {{- include "nodewhy.labels" . | nindent 2 }}
-{{- end -}}
-
+{{/* A registry replaces the one that the repository begins with, if it has one. */}}
 {{- define "nodewhy.image" -}}
-{{- with .Values.image -}}
-{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
+{{- $image := .Values.image -}}
+{{- $repository := $image.repository -}}
+{{- with (.Values.global).imageRegistry | default $image.registry -}}
+{{- $repository = printf "%s/%s" (trimSuffix "/" .) (regexReplaceAll "^(localhost|[^/]*[.:][^/]*)/" $repository "") -}}
 {{- end -}}
-{{- end -}}
-
-{{- define "nodewhy.cleanupLabels" -}}
-app.kubernetes.io/name: nodewhy
-app.kubernetes.io/instance: {{ .Release.Name | quote }}
-app.kubernetes.io/component: cleanup
+{{ $repository }}{{ if $image.digest }}@{{ $image.digest }}{{ else }}:{{ $image.tag | default .Chart.AppVersion }}{{ end }}
 {{- end -}}
 
-{{/* Takes (list $ weight). */}}
-{{- define "nodewhy.cleanupMetadata" -}}
-name: {{ include "nodewhy.name" (first .) }}-cleanup
-labels:
-  {{- include "nodewhy.cleanupLabels" (first .) | nindent 2 }}
-annotations:
-  helm.sh/hook: post-delete
-  helm.sh/hook-weight: {{ last . | quote }}
-  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+{{/* A field of a pod's spec. Parent charts give each secret either as a name or as {name: ...}. */}}
+{{- define "nodewhy.imagePullSecrets" -}}
+{{- $secrets := list -}}
+{{- range concat (.Values.imagePullSecrets | default list) ((.Values.global).imagePullSecrets | default list) -}}
+{{- $secrets = append $secrets (ternary (dict "name" .) . (kindIs "string" .)) -}}
+{{- end -}}
+{{- include "nodewhy.fields" (dict "imagePullSecrets" (uniq $secrets)) -}}
+{{- end -}}
+
+{{/* Writes the entries of a dict that are not empty. */}}
+{{- define "nodewhy.fields" -}}
+{{- $fields := dict -}}
+{{- range $key, $value := . }}{{ if $value }}{{ $_ := set $fields $key $value }}{{ end }}{{ end -}}
+{{- with $fields }}{{ toYaml . }}{{ end -}}
+{{- end -}}
+
+{{/* The fields of a DaemonSet's spec that say how it is updated. Takes (list $ updateStrategy maxUnavailable). */}}
+{{- define "nodewhy.updates" -}}
+{{- $strategy := index . 1 | default dict -}}
+{{- $history := (first .).Values.revisionHistoryLimit -}}
+{{- if not (kindIs "invalid" $history) -}}
+revisionHistoryLimit: {{ int $history }}
+{{ end -}}
+updateStrategy:
+  {{- if eq (toString $strategy.type) "OnDelete" }}
+  type: OnDelete
+  {{- else }}
+  type: RollingUpdate
+  rollingUpdate:
+    maxUnavailable: {{ ($strategy.rollingUpdate).maxUnavailable | default (last .) }}
+  {{- end }}
 {{- end -}}
 
 {{/*
-The user's affinity, with each of its required terms kept off Fargate's and virtual
+Takes an affinity, and gives it with each of its required terms kept off Fargate's and virtual
 nodes. Only a taint guards those, and the agent tolerates every taint.
 */}}
 {{- define "nodewhy.affinity" -}}
 {{- $realNodes := list
   (dict "key" "eks.amazonaws.com/compute-type" "operator" "NotIn" "values" (list "fargate"))
   (dict "key" "type" "operator" "NotIn" "values" (list "virtual-kubelet")) -}}
-{{- $affinity := deepCopy (.Values.affinity | default dict) -}}
+{{- $affinity := deepCopy (. | default dict) -}}
 {{- $required := "requiredDuringSchedulingIgnoredDuringExecution" -}}
 {{- $nodeAffinity := $affinity.nodeAffinity | default dict -}}
 {{- $terms := (get $nodeAffinity $required | default dict).nodeSelectorTerms | default (list dict) -}}
@@ -70,25 +69,6 @@ nodes. Only a taint guards those, and the agent tolerates every taint.
 {{- end }}
 {{- end -}}
 
-{{/* An upgrade with --reuse-values has no witness key. */}}
-{{- define "nodewhy.witnessEnabled" -}}
-{{- if ne (toString (.Values.witness | default dict).enabled) "false" }}true{{ end -}}
-{{- end -}}
-
-{{/* The agent takes the Service's name from its witness pod's, which holds at most 57 characters of it. */}}
-{{- define "nodewhy.witnessName" -}}
-{{ include "nodewhy.name" . | trunc 49 | trimSuffix "-" }}-witness
-{{- end -}}
-
-{{/* The agent finds its witness by this name, in its own namespace. */}}
-{{- define "nodewhy.witnessLabels" -}}
-app.kubernetes.io/name: nodewhy-witness
-app.kubernetes.io/instance: {{ .Release.Name | quote }}
-app.kubernetes.io/component: witness
-{{- end -}}
-
-{{- define "nodewhy.witnessMetadata" -}}
-name: {{ include "nodewhy.witnessName" . }}
-labels:
-  {{- include "nodewhy.witnessLabels" . | nindent 2 }}
+{{- define "nodewhy.createsRBAC" -}}
+{{ include "nodewhy.isOn" (.Values.rbac).create }}
 {{- end -}}

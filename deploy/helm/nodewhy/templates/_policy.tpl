@@ -3,7 +3,7 @@
 {{- if and .Values.admissionPolicy.enabled (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}true{{ end -}}
 {{- end -}}
 
-{{/* Confines the service account with this name and namespace to some conditions, given as a CEL list. */}}
+{{/* Confines the service account with the name .account in .namespace to some conditions, given as a CEL list. */}}
 {{- define "nodewhy.policy" -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -19,7 +19,7 @@ spec:
         resources: [nodes, nodes/status]
   matchConditions:
     - name: is-the-{{ .who }}
-      expression: request.userInfo.username == 'system:serviceaccount:{{ .namespace }}:{{ .name }}'
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .namespace }}:{{ .account }}'
   variables:
     - name: ours
       expression: {{ .conditions | quote }}

@@ -7,12 +7,12 @@ Argo CD can't run a hook that has cluster-wide objects, and then never deletes t
 Application. It shows as a render that has Argo's API and no cluster to look in.
 */}}
 {{- $underArgoCD := and (.Capabilities.APIVersions.Has "argoproj.io/v1alpha1/Application") (not (lookup "v1" "Namespace" "" "kube-system")) }}
-{{- if and .Values.cleanup.enabled (not $underArgoCD) }}
+{{- if and .Values.cleanup.enabled (include "nodewhy.createsRBAC" .) (not $underArgoCD) }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "nodewhy.cleanupMetadata" (list . 0) | nindent 2 }}
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ include "nodewhy.namespace" . }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -39,23 +39,21 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: {{ include "nodewhy.name" . }}-cleanup
-    namespace: {{ .Release.Namespace }}
+    namespace: {{ include "nodewhy.namespace" . }}
 ---
 apiVersion: batch/v1
 kind: Job
 metadata:
   {{- include "nodewhy.cleanupMetadata" (list . 2) | nindent 2 }}
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ include "nodewhy.namespace" . }}
 spec:
   backoffLimit: 4
   ttlSecondsAfterFinished: 3600
   template:
     metadata:
-      labels:
-        {{- include "nodewhy.cleanupLabels" . | nindent 8 }}
-      annotations:
-        # A Fargate profile for the namespace would claim this pod, and then refuse the host's network.
-        eks.amazonaws.com/compute-type: ec2
+      {{- /* A Fargate profile for the namespace would claim this pod, and then refuse the host's network. */}}
+      {{- include "nodewhy.podMetadata" (dict "root" . "selector" (include "nodewhy.cleanupSelector" .)
+        "annotations" (dict "eks.amazonaws.com/compute-type" "ec2")) | nindent 6 }}
     spec:
       serviceAccountName: {{ include "nodewhy.name" . }}-cleanup
       restartPolicy: Never
@@ -64,12 +62,8 @@ spec:
       enableServiceLinks: false
       # A pod evicted from a dead node must vanish at once, or the Job never completes.
       terminationGracePeriodSeconds: 0
-      {{- range $key := list "imagePullSecrets" "nodeSelector" }}
-      {{- with get $.Values $key }}
-      {{ $key }}:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- end }}
+      {{- include "nodewhy.imagePullSecrets" . | nindent 6 }}
+      {{- include "nodewhy.fields" (dict "nodeSelector" .Values.nodeSelector) | nindent 6 }}
       # A node that is NotReady for its CNI can run this pod; one whose runtime
       # is dead can't. So prefer nodes that are likely to be alive, and leave a
       # NotReady one after a while.

@@ -2,11 +2,12 @@
 {{- fail "scriptFiles run only if config.scripts, or an override's scripts, names them" }}
 {{- end }}
 {{- with .Values.config }}
+{{- include "nodewhy.checkReasons" $ }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
   {{- include "nodewhy.metadata" $ | nindent 2 }}
-  namespace: {{ $.Release.Namespace }}
+  namespace: {{ include "nodewhy.namespace" $ }}
 data:
   config.yaml: |
     {{- toYaml . | nindent 4 }}

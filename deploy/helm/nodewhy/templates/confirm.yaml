@@ -2,13 +2,14 @@
 {{- $remediation := .Values.remediation | default dict }}
 {{- if $remediation.enabled }}
 {{- $name := printf "%s-confirm" (include "nodewhy.name" .) }}
-{{- $labels := dict "app.kubernetes.io/name" "nodewhy-confirm" "app.kubernetes.io/instance" .Release.Name }}
-{{- $metadata := dict "name" $name "labels" $labels | toYaml }}
+{{- $selector := include "nodewhy.identity" (list . "nodewhy-confirm" "") }}
+{{- $metadata := include "nodewhy.objectMetadata" (dict "root" . "name" $name "selector" $selector) }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- $metadata | nindent 2 }}
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ include "nodewhy.namespace" . }}
+{{- if include "nodewhy.createsRBAC" . }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -33,30 +34,27 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: {{ $name }}
-    namespace: {{ .Release.Namespace }}
+    namespace: {{ include "nodewhy.namespace" . }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- $metadata | nindent 2 }}
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ include "nodewhy.namespace" . }}
 spec:
   # One may be on the broken node.
   replicas: 2
   selector:
     matchLabels:
-      {{- toYaml $labels | nindent 6 }}
+      {{- $selector | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- toYaml $labels | nindent 8 }}
+      {{- include "nodewhy.podMetadata" (dict "root" . "selector" $selector) | nindent 6 }}
     spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
-      {{- with .Values.imagePullSecrets }}
-      imagePullSecrets:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
+      {{- include "nodewhy.imagePullSecrets" . | nindent 6 }}
       nodeSelector:
         kubernetes.io/os: linux
       affinity:
@@ -67,7 +65,7 @@ spec:
                 topologyKey: kubernetes.io/hostname
                 labelSelector:
                   matchLabels:
-                    {{- toYaml $labels | nindent 20 }}
+                    {{- $selector | nindent 20 }}
       tolerations:
         - {key: node-role.kubernetes.io/control-plane, operator: Exists}
         # It must be able to run in order to lift this taint.
@@ -103,7 +101,7 @@ spec:
               drop: [ALL]
 {{- if include "nodewhy.hasPolicy" . }}
 ---
-{{ include "nodewhy.policy" (dict "who" "confirmer" "name" $name "namespace" .Release.Namespace
+{{ include "nodewhy.policy" (dict "who" "confirmer" "name" $name "account" $name "namespace" (include "nodewhy.namespace" .)
   "metadata" $metadata "conditions" "['FaultConfirmed']") }}
 {{- end }}
 {{- end }}

@@ -1,20 +1,17 @@
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
-  {{- include "nodewhy.metadata" . | nindent 2 }}
-  namespace: {{ .Release.Namespace }}
+  {{- include "nodewhy.metadataWith" (dict "root" . "annotations" .Values.daemonsetAnnotations) | nindent 2 }}
+  namespace: {{ include "nodewhy.namespace" . }}
 spec:
   selector:
     matchLabels:
-      {{- include "nodewhy.labels" . | nindent 6 }}
-  updateStrategy:
-    type: RollingUpdate
-    rollingUpdate:
-      maxUnavailable: {{ .Values.maxUnavailable }}
+      {{- include "nodewhy.selector" . | nindent 6 }}
+  # An agent that refuses its config never becomes ready, so the rollout stops at the first nodes.
+  minReadySeconds: {{ .Values.minReadySeconds | int }}
+  {{- include "nodewhy.updates" (list . .Values.updateStrategy .Values.maxUnavailable) | nindent 2 }}
   template:
     metadata:
-      labels:
-        {{- merge (include "nodewhy.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       {{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
       {{- with .Values.config }}
       {{- $_ := set $annotations "checksum/config" (toYaml . | sha256sum) }}
@@ -22,12 +19,11 @@ spec:
       {{- with .Values.scriptFiles }}
       {{- $_ := set $annotations "checksum/scripts" (toYaml . | sha256sum) }}
       {{- end }}
-      {{- with $annotations }}
-      annotations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
+      {{- include "nodewhy.podMetadata" (dict "root" . "selector" (include "nodewhy.selector" .)
+        "labels" .Values.podLabels "annotations" $annotations) | nindent 6 }}
     spec:
-      serviceAccountName: {{ include "nodewhy.name" . }}
+      serviceAccountName: {{ include "nodewhy.serviceAccountName" . }}
+      automountServiceAccountToken: true
       # The agent must start where the pod network and cluster DNS do not work.
       hostNetwork: true
       hostPID: true
@@ -38,13 +34,11 @@ spec:
       priorityClassName: {{ . }}
       {{- end }}
       affinity:
-        {{- include "nodewhy.affinity" . | nindent 8 }}
-      {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" }}
-      {{- with get $.Values $key }}
-      {{ $key }}:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- end }}
+        {{- include "nodewhy.affinity" .Values.affinity | nindent 8 }}
+      {{- include "nodewhy.imagePullSecrets" . | nindent 6 }}
+      {{- include "nodewhy.fields" (dict "nodeSelector" .Values.nodeSelector "tolerations" .Values.tolerations
+        "securityContext" .Values.podSecurityContext "dnsConfig" .Values.dnsConfig "hostAliases" .Values.hostAliases
+        "initContainers" .Values.extraInitContainers) | nindent 6 }}
       containers:
         - name: nodewhy
           image: {{ include "nodewhy.image" . | quote }}
@@ -84,6 +78,7 @@ spec:
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
+          {{- include "nodewhy.fields" (dict "envFrom" .Values.extraEnvFrom) | nindent 10 }}
           ports:
             - name: metrics
               containerPort: {{ .Values.web.port }}
@@ -111,9 +106,8 @@ spec:
           {{- end }}
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
-            privileged: true
-            runAsUser: 0
-            readOnlyRootFilesystem: true
+            {{- $security := dict "privileged" true "runAsUser" 0 "readOnlyRootFilesystem" true }}
+            {{- mergeOverwrite $security (.Values.securityContext | default dict) | toYaml | nindent 12 }}
           volumeMounts:
             - name: host
               mountPath: /host
@@ -128,6 +122,9 @@ spec:
             - name: web
               mountPath: /etc/nodewhy/web
               readOnly: true
+            {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
             {{- end }}
       volumes:
         - name: host
@@ -146,4 +143,7 @@ spec:
         - name: web
           secret:
             secretName: {{ quote . }}
+        {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}

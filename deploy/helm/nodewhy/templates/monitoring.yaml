@@ -3,14 +3,14 @@
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
-  name: {{ include "nodewhy.name" . }}
-  namespace: {{ .Release.Namespace }}
-  labels:
-    {{- merge (include "nodewhy.labels" . | fromYaml) .Values.podMonitor.labels | toYaml | nindent 4 }}
+  {{- include "nodewhy.metadataWith" (dict "root" . "labels" .Values.podMonitor.labels) | nindent 2 }}
+  namespace: {{ .Values.podMonitor.namespace | default (include "nodewhy.namespace" .) }}
 spec:
+  namespaceSelector:
+    matchNames: [{{ include "nodewhy.namespace" . | quote }}]
   selector:
     matchLabels:
-      {{- include "nodewhy.labels" . | nindent 6 }}
+      {{- include "nodewhy.selector" . | nindent 6 }}
   podMetricsEndpoints:
     {{- $endpoint := .Values.podMonitor.endpoint | default dict }}
     - port: {{ $endpoint.port | default "metrics" }}
@@ -33,28 +33,19 @@ spec:
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
-  name: {{ include "nodewhy.name" . }}
-  namespace: {{ .Release.Namespace }}
-  labels:
-    {{- merge (include "nodewhy.labels" . | fromYaml) .Values.prometheusRule.labels | toYaml | nindent 4 }}
+  {{- include "nodewhy.metadataWith" (dict "root" . "labels" .Values.prometheusRule.labels) | nindent 2 }}
+  namespace: {{ .Values.prometheusRule.namespace | default (include "nodewhy.namespace" .) }}
 spec:
-  {{- $ours := "https://github.com/nodewhy/nodewhy/blob/main/docs" }}
-  {{- $docs := .Values.prometheusRule.docsURL | default $ours | trimSuffix "/" }}
-  {{- .Files.Get "files/rules.yaml" | replace $ours $docs | fromYaml | toYaml | nindent 2 }}
+  {{- include "nodewhy.rules" . | nindent 2 }}
 {{- end }}
 {{- if .Values.dashboard.enabled }}
 ---
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: {{ include "nodewhy.name" . }}-dashboard
-  namespace: {{ .Values.dashboard.namespace | default .Release.Namespace }}
-  labels:
-    {{- merge (include "nodewhy.labels" . | fromYaml) .Values.dashboard.labels | toYaml | nindent 4 }}
-  {{- with .Values.dashboard.annotations }}
-  annotations:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+  {{- include "nodewhy.metadataWith" (dict "root" . "name" (printf "%s-dashboard" (include "nodewhy.name" .))
+    "labels" .Values.dashboard.labels "annotations" .Values.dashboard.annotations) | nindent 2 }}
+  namespace: {{ .Values.dashboard.namespace | default (include "nodewhy.namespace" .) }}
 data:
   nodewhy.json: {{ .Files.Get "files/dashboard.json" | fromJson | toJson | quote }}
 {{- end }}

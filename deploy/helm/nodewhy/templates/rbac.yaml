@@ -1,9 +1,4 @@
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "nodewhy.metadata" . | nindent 2 }}
-  namespace: {{ .Release.Namespace }}
----
+{{- if include "nodewhy.createsRBAC" . }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -30,8 +25,8 @@ roleRef:
   name: {{ include "nodewhy.name" . }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "nodewhy.name" . }}
-    namespace: {{ .Release.Namespace }}
+    name: {{ include "nodewhy.serviceAccountName" . }}
+    namespace: {{ include "nodewhy.namespace" . }}
 {{- if .Values.conditions }}
 ---
 # A Node has no namespace, so its Events live in "default".
@@ -56,6 +51,7 @@ roleRef:
   name: {{ include "nodewhy.name" . }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "nodewhy.name" . }}
-    namespace: {{ .Release.Namespace }}
+    name: {{ include "nodewhy.serviceAccountName" . }}
+    namespace: {{ include "nodewhy.namespace" . }}
+{{- end }}
 {{- end }}

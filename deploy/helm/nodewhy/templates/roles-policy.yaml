@@ -26,7 +26,7 @@ spec:
         resources: [pods/ephemeralcontainers]
   matchConditions:
     - name: is-this-releases
-      expression: request.operation == 'UPDATE' || request.namespace == '{{ .Release.Namespace }}'
+      expression: request.operation == 'UPDATE' || request.namespace == '{{ include "nodewhy.namespace" . }}'
     - name: holds-a-nodewhy-role
       expression: authorizer.requestResource.check('nodewhy-confined').allowed()
     - name: is-not-exempt

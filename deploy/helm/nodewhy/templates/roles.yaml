@@ -1,6 +1,6 @@
 {{- /* Roles for people, which roles-policy.yaml confines. An upgrade with --reuse-values has no roles key. */}}
 {{- $roles := .Values.roles | default dict }}
-{{- if ne (toString $roles.create) "false" }}
+{{- if and (include "nodewhy.isOn" $roles.create) (include "nodewhy.createsRBAC" .) }}
 {{- $name := include "nodewhy.name" . }}
 {{- $developers := list }}
 {{- range $roles.developers }}{{ $developers = concat $developers .subjects | uniq }}{{ end }}
@@ -18,7 +18,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   {{- include "nodewhy.roleMetadata" (list . "on-call") | nindent 2 }}
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ include "nodewhy.namespace" . }}
 rules:
   # The agents' reports and snapshots.
   - apiGroups: [""]
@@ -55,17 +55,14 @@ rules:
 {{- with $roles.onCall }}
 {{- $canary := printf "%s-canary" $name }}
 {{ include "nodewhy.binding" (list $ "ClusterRole" "on-call" "" .) }}
-{{ include "nodewhy.binding" (list $ "Role" "on-call" $.Release.Namespace .) }}
+{{ include "nodewhy.binding" (list $ "Role" "on-call" (include "nodewhy.namespace" $) .) }}
 ---
 # Whoever may create a pod beside the agent can be root on any node, so `canary` gets a namespace that allows no privileges.
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: {{ $canary }}
-  labels:
-    app.kubernetes.io/name: nodewhy-canary
-    app.kubernetes.io/instance: {{ $.Release.Name | quote }}
-    pod-security.kubernetes.io/enforce: restricted
+  {{- include "nodewhy.objectMetadata" (dict "root" $ "name" $canary "selector" (include "nodewhy.identity" (list $ "nodewhy-canary" ""))
+    "labels" (dict "pod-security.kubernetes.io/enforce" "restricted")) | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -129,11 +126,8 @@ rules:
 
 {{- /* Takes (list $ role). */}}
 {{- define "nodewhy.roleMetadata" -}}
-name: {{ include "nodewhy.name" (first .) }}-{{ last . }}
-labels:
-  app.kubernetes.io/name: nodewhy
-  app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
-  app.kubernetes.io/component: roles
+{{ include "nodewhy.objectMetadata" (dict "root" (first .) "name" (printf "%s-%s" (include "nodewhy.name" (first .)) (last .))
+  "selector" (include "nodewhy.identity" (list (first .) "nodewhy" "roles"))) }}
 {{- end }}
 
 {{- /* Takes (list $ kind role namespace subjects). With no namespace, it binds in the whole cluster. */}}

@@ -1,4 +1,6 @@
-{{- if include "nodewhy.witnessEnabled" . }}
+{{- $witness := .Values.witness | default dict }}
+{{- if include "nodewhy.isOn" $witness.enabled }}
+{{- if not $witness.priorityClassName }}
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata:
@@ -6,31 +8,33 @@ metadata:
 description: The lowest priority, so that any pod may take the place of nodewhy's witness.
 value: -2147483648
 preemptionPolicy: Never
+{{- end }}
 ---
 # The agent finds other nodes' witnesses in this Service's EndpointSlices. kube-proxy ignores it.
 apiVersion: v1
 kind: Service
 metadata:
   {{- include "nodewhy.witnessMetadata" . | nindent 2 }}
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ include "nodewhy.namespace" . }}
 spec:
   clusterIP: None
   ipFamilyPolicy: PreferDualStack
   selector:
-    {{- include "nodewhy.witnessLabels" . | nindent 4 }}
+    {{- include "nodewhy.witnessSelector" . | nindent 4 }}
   ports:
     - {name: echo, port: 20261, protocol: UDP}
+{{- if include "nodewhy.isOn" ($witness.networkPolicy).enabled }}
 ---
 # Keeps a default-deny policy in this namespace from looking like a broken network.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
   {{- include "nodewhy.witnessMetadata" . | nindent 2 }}
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ include "nodewhy.namespace" . }}
 spec:
   podSelector:
     matchLabels:
-      {{- include "nodewhy.witnessLabels" . | nindent 6 }}
+      {{- include "nodewhy.witnessSelector" . | nindent 6 }}
   policyTypes: [Ingress, Egress]
   ingress:
     - ports:
@@ -40,47 +44,41 @@ spec:
   # The addresses of the API server, of DNS and of the config's targets are not known here.
   egress:
     - {}
+{{- end }}
 ---
 # The agent sends its probes from this pod's network namespace. The pod itself only answers them.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
   {{- include "nodewhy.witnessMetadata" . | nindent 2 }}
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ include "nodewhy.namespace" . }}
 spec:
   selector:
     matchLabels:
-      {{- include "nodewhy.witnessLabels" . | nindent 6 }}
+      {{- include "nodewhy.witnessSelector" . | nindent 6 }}
   # No witness has to be ready, so a full or broken node holds up neither a rollout nor `helm --wait=legacy`.
-  updateStrategy:
-    type: RollingUpdate
-    rollingUpdate:
-      maxUnavailable: 100%
+  {{- include "nodewhy.updates" (list . $witness.updateStrategy "100%") | nindent 2 }}
   template:
     metadata:
-      labels:
-        {{- $outOfMesh := dict "sidecar.istio.io/inject" "false" "istio.io/dataplane-mode" "none" }}
-        {{- merge (include "nodewhy.witnessLabels" . | fromYaml) $outOfMesh (.Values.podLabels | default dict) | toYaml | nindent 8 }}
-      annotations:
-        cluster-autoscaler.kubernetes.io/safe-to-evict: "true"
-        linkerd.io/inject: disabled
+      {{- $outOfMesh := dict "sidecar.istio.io/inject" "false" "istio.io/dataplane-mode" "none" }}
+      {{- $annotations := dict "cluster-autoscaler.kubernetes.io/safe-to-evict" "true" "linkerd.io/inject" "disabled" }}
+      {{- include "nodewhy.podMetadata" (dict "root" . "selector" (include "nodewhy.witnessSelector" .)
+        "labels" (merge $outOfMesh ($witness.podLabels | default dict) (.Values.podLabels | default dict))
+        "annotations" (merge $annotations ($witness.podAnnotations | default dict))) | nindent 6 }}
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
       dnsPolicy: Default
-      priorityClassName: {{ include "nodewhy.witnessName" . }}
+      priorityClassName: {{ $witness.priorityClassName | default (include "nodewhy.witnessName" .) }}
       terminationGracePeriodSeconds: 1
       # Not NoExecute: with such a taint a network keeps pods off a node until it is ready for them.
       tolerations:
-        - {operator: Exists, effect: NoSchedule}
+        {{- $witness.tolerations | default (list (dict "operator" "Exists" "effect" "NoSchedule")) | toYaml | nindent 8 }}
       affinity:
-        {{- include "nodewhy.affinity" . | nindent 8 }}
-      {{- range $key := list "imagePullSecrets" "nodeSelector" }}
-      {{- with get $.Values $key }}
-      {{ $key }}:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- end }}
+        {{- include "nodewhy.affinity" ($witness.affinity | default .Values.affinity) | nindent 8 }}
+      {{- include "nodewhy.imagePullSecrets" . | nindent 6 }}
+      {{- $nodeSelector := merge dict ($witness.nodeSelector | default dict) (.Values.nodeSelector | default dict) }}
+      {{- include "nodewhy.fields" (dict "nodeSelector" $nodeSelector) | nindent 6 }}
       # Nothing reads it. It makes kubelet mount a tmpfs for the witness, as it does for other pods' tokens.
       volumes:
         - name: control
@@ -94,8 +92,8 @@ spec:
           volumeMounts:
             - {name: control, mountPath: /control, readOnly: true}
           resources:
-            requests: {cpu: 1m, memory: 8Mi}
-            limits: {cpu: 200m, memory: 32Mi}
+            {{- $resources := dict "requests" (dict "cpu" "1m" "memory" "8Mi") "limits" (dict "cpu" "200m" "memory" "32Mi") }}
+            {{- mergeOverwrite $resources ($witness.resources | default dict) | toYaml | nindent 12 }}
           securityContext:
             runAsNonRoot: true
             {{- if not (.Capabilities.APIVersions.Has "security.openshift.io/v1") }}
@@ -108,8 +106,9 @@ spec:
               drop: [ALL]
             seccompProfile:
               type: RuntimeDefault
+{{- if include "nodewhy.createsRBAC" . }}
 {{- /* The agent reads the witnesses' and the DNS pods' addresses, and whether a silent peer's kubelet is alive. */}}
-{{- range $namespace := list .Release.Namespace "kube-system" "kube-node-lease" | uniq }}
+{{- range $namespace := list (include "nodewhy.namespace" .) "kube-system" "kube-node-lease" | uniq }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -138,7 +137,8 @@ roleRef:
   name: {{ include "nodewhy.witnessName" $ }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "nodewhy.name" $ }}
-    namespace: {{ $.Release.Namespace }}
+    name: {{ include "nodewhy.serviceAccountName" $ }}
+    namespace: {{ include "nodewhy.namespace" $ }}
+{{- end }}
 {{- end }}
 {{- end }}
