@@ -86,6 +86,34 @@ func Look(ctx context.Context, config config.Config, flags LookOptions) (*facts.
 
 // lookHere reads the host in this process. If labels is nil, it reads them from the Node.
 func lookHere(ctx context.Context, env gather.Env, file config.Config, labels map[string]string, timeout time.Duration) (*facts.Snapshot, error) {
+	return lookWith(ctx, env, file, labels, timeout, slices.Clone)
+}
+
+// LookForLogs reads only the facts that say where the node's logs are. The Env has the paths and rules of this node's config.
+func LookForLogs(ctx context.Context, file config.Config, flags LookOptions) (gather.Env, *facts.Snapshot, error) {
+	env, err := newEnv(flags.Rootfs, flags.NodeName)
+	if err != nil {
+		return env, nil, err
+	}
+	if err := onnode.CheckRoot(env.Root.Dir()); err != nil {
+		return env, nil, err
+	}
+	snapshot, err := lookWith(ctx, env, file, flags.Labels, flags.Timeout, func(all []gather.Source) []gather.Source {
+		return slices.DeleteFunc(gather.Only(gather.Logs, all), func(s gather.Source) bool { return s.Name == gather.Logs })
+	})
+	if err != nil {
+		return env, nil, err
+	}
+	fitted, err := file.For(snapshot.OverrideLabels)
+	env.Paths, env.Catalogue = fitted.Paths, fitted.Catalogue
+	return env, snapshot, err
+}
+
+// lookWith is lookHere with only some of the sources.
+func lookWith(
+	ctx context.Context, env gather.Env, file config.Config, labels map[string]string, timeout time.Duration,
+	wanted func([]gather.Source) []gather.Source,
+) (*facts.Snapshot, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout-timeout/wrapUpShare)
 	defer cancel()
 	gatherWith := func(ctx context.Context, choose func([]gather.Source) []gather.Source) (*facts.Snapshot, error) {
@@ -111,7 +139,7 @@ func lookHere(ctx context.Context, env gather.Env, file config.Config, labels ma
 			labels = file.Selecting(node.Labels)
 		}
 	}
-	snapshot, err := gatherWith(ctx, slices.Clone)
+	snapshot, err := gatherWith(ctx, wanted)
 	if err == nil {
 		snapshot.OverrideLabels = labels
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/nodewhy/nodewhy/agent/command"
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/finding"
+	"github.com/nodewhy/nodewhy/cli/internal/archive"
 	"github.com/nodewhy/nodewhy/cli/internal/terminal"
 	"github.com/nodewhy/nodewhy/internal/snapshotfile"
 	"github.com/nodewhy/nodewhy/internal/timeline"
@@ -81,7 +82,7 @@ Beside a running agent, or in its pod, it takes that agent's --config, --path.ro
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&from, "from", "", "check a saved snapshot `file` (- is standard input) instead of this machine")
+	flags.StringVar(&from, "from", "", "check a saved snapshot, or the `file` of logs --archive (- is standard input)")
 	flags.BoolVar(&useExample, "example", false, "check the bundled snapshot of a broken node")
 	flags.BoolVarP(&verbose, "verbose", "v", false, "list every check, what was found and how, and when files changed")
 	look.addTo(cmd)
@@ -121,6 +122,10 @@ func loadSnapshot(cmd *cobra.Command, path string) (*facts.Snapshot, error) {
 		}
 		defer file.Close()
 		input = file
+	}
+	input, err := archive.SnapshotIn(cmd.Context(), input)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	snapshot, edited, err := snapshotfile.Read(input)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/agent/command"
 	"github.com/nodewhy/nodewhy/checks/finding"
+	"github.com/nodewhy/nodewhy/checks/onhost"
 	"github.com/nodewhy/nodewhy/cli/internal/terminal"
 	"github.com/nodewhy/nodewhy/internal/config"
 )
@@ -44,7 +45,7 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 		return int(status)
 	}
 	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" && errors.As(err, new(*url.Error)) {
-		err = fmt.Errorf("%w\nIf the API server is down, run `nodewhy check` on a control-plane node: it needs no cluster", err)
+		err = fmt.Errorf("%w\nIf the API server is down, log in to a control-plane node, and %s", err, onhost.RunCheck)
 	}
 	command.PrintError(stderr, "nodewhy", err)
 	return int(exitUsage)
@@ -61,8 +62,8 @@ func newRoot() *cobra.Command {
 	root.Short = "Say why pods can't start or talk on a Kubernetes node"
 	root.Long = `nodewhy says why pods can't start or talk on a Kubernetes node, and how to fix it.
 
-From a laptop:  pod NAME, reach POD TARGET, node NAME, fleet, diff A B, drift, canary NODE
-On a node:      check
+From a laptop:  pod NAME, reach POD TARGET, node NAME, logs NODE, fleet, diff A B, drift, canary NODE
+On a node:      check, logs
 
 Exit status: 0 no critical finding, 1 a critical finding, 2 wrong usage or input,
 3 no critical finding but something could not be checked.`
@@ -77,6 +78,7 @@ Exit status: 0 no critical finding, 1 a critical finding, 2 wrong usage or input
 		newReasons(g),
 		newPod(g),
 		newNode(g),
+		newLogs(g), newLogsInside(g),
 		newDiff(g),
 		newDrift(g),
 		newFleet(g),

@@ -1,6 +1,8 @@
 package logline
 
 import (
+	"strings"
+
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/finding"
 	"github.com/nodewhy/nodewhy/checks/logtext/phrase"
@@ -15,11 +17,20 @@ const (
 var (
 	longID = phrase.Regexp(`\b([0-9a-f]{12})[0-9a-f]{52}\b`)
 	// Some plugins print their whole config, as text or as a list of bytes, and it can hold a token.
-	dumpedConfig = phrase.Regexp(`\[(?:\d{1,3} ){16,}\d*\]?|(?s)\{\\*"[^\n]*cniVersion.*\}`)
+	configBytes = phrase.Regexp(`\[(?:\d{1,3} ){16,}\d*\]?`)
+	configText  = phrase.Regexp(`(?s)\{\\*"[^\n]*cniVersion.*\}`)
 )
 
 // Excerpt returns log text that is fit to keep and show: short, printable and free of secrets.
 func Excerpt(text string) string {
-	text = dumpedConfig().ReplaceAllString(text[:min(len(text), MaxRawBytes)], "[…]")
-	return finding.Printable(longID().ReplaceAllString(facts.Redact(text), "$1"), maxExcerptBytes)
+	text = WithoutSecrets(text[:min(len(text), MaxRawBytes)])
+	return finding.Printable(longID().ReplaceAllString(text, "$1"), maxExcerptBytes)
+}
+
+// WithoutSecrets is facts.Redact for a log line, which may also hold a plugin's config.
+func WithoutSecrets(text string) string {
+	if strings.Contains(text, "cniVersion") {
+		text = configText().ReplaceAllString(text, "[…]")
+	}
+	return facts.Redact(configBytes().ReplaceAllString(text, "[…]"))
 }

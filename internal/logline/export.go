@@ -19,6 +19,7 @@ type Entry struct {
 	FromKernel, FromInit, FromRoot bool
 	// FromContainer marks a container's own output, which some runtimes log under their unit.
 	FromContainer bool
+	PID           int
 	// Line is where the message is in the input.
 	Line int
 }
@@ -114,7 +115,8 @@ func (e *Entry) set(name, value []byte, line int) {
 	case "_TRANSPORT":
 		e.FromKernel = string(value) == "kernel"
 	case "_PID":
-		e.FromInit = string(value) == "1"
+		e.PID, _ = strconv.Atoi(string(value))
+		e.FromInit = e.PID == 1
 	case "_UID":
 		e.FromRoot = string(value) == "0"
 	case "CONTAINER_ID":

@@ -14,6 +14,7 @@ import (
 	"github.com/nodewhy/nodewhy/checks"
 	"github.com/nodewhy/nodewhy/checks/finding"
 	"github.com/nodewhy/nodewhy/checks/logtext"
+	"github.com/nodewhy/nodewhy/cli/internal/archive"
 	"github.com/nodewhy/nodewhy/cli/internal/explain/bundle"
 	"github.com/nodewhy/nodewhy/cli/internal/explain/transcript"
 	"github.com/nodewhy/nodewhy/cli/internal/terminal"
@@ -95,6 +96,10 @@ func (e *Explainer) Read(ctx context.Context, name string, input io.Reader) erro
 }
 
 func (e *Explainer) readMember(member bundle.Member) error {
+	// The report and the history quote lines of the log, which would then count twice.
+	if archive.IsBesideLogs(member.Path) {
+		return nil
+	}
 	text, err := decode(member)
 	switch _, isNotText := errors.AsType[notText](err); {
 	case member.Packed && errors.Is(err, errEmpty):

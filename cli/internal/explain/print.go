@@ -101,7 +101,7 @@ func (r Report) printSummary(p *terminal.Printer) {
 		p.Line("%s: the recognised error is the pod's own mistake. Check its spec and image.", read)
 	default:
 		p.Line("%s: nothing recognised, so the text does not tell whether the node is at fault.", read)
-		p.Line("Many faults log nothing. If pods still fail, run `nodewhy check` on the node.")
+		p.Line("Many faults log nothing. If pods still fail, run `kubectl nodewhy node NODE`.")
 	}
 }
 

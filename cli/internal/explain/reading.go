@@ -70,6 +70,12 @@ func (r *reading) run() error {
 		if r.inputBytes += int64(len(line)); r.Progress != nil {
 			r.Progress(r.inputName, r.inputBytes)
 		}
+		if logline.IsNote(line) {
+			if problem, found := logline.Incomplete(line); found {
+				r.note(finding.Unknown, r.name+" is incomplete: "+problem)
+			}
+			continue
+		}
 		if !logline.IsExportStart(line) {
 			r.takeLine(plainSpaces(logline.StripColour(line)))
 			continue

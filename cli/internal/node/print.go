@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodewhy/nodewhy/checks/finding"
+	"github.com/nodewhy/nodewhy/checks/onhost"
 	"github.com/nodewhy/nodewhy/checks/xslices"
 	"github.com/nodewhy/nodewhy/cli/internal/cluster"
 	"github.com/nodewhy/nodewhy/cli/internal/terminal"
@@ -91,7 +92,7 @@ func (v View) PrintPartial(p *terminal.Printer) {
 		p.Field("no Events", v.NoEvents.Error())
 	}
 	p.Field("written", v.Written())
-	p.Field("for more", "run `nodewhy check` on the node")
+	p.Field("for more", "log in to the node, and "+onhost.RunCheck)
 }
 
 // Written says when the agent last wrote the conditions, and their statuses.

@@ -81,6 +81,9 @@ func readTail(file io.ReaderAt, from, to, limit int64) (text []byte, start int64
 	return text, start, nil
 }
 
+// clockYear is the length of the year that stands in where a stamp has none.
+const clockYear = 366 * 24 * time.Hour
+
 // fileClock dates a file's lines. klog writes local time with no zone, and the
 // agent's container need not share the host's, so the zone is taken from how far
 // the last line's stamp is from the file's modification time.
@@ -114,6 +117,9 @@ func (c *fileClock) timeOf(line []byte) time.Time {
 		c.previous = message.Time
 	case !message.Clock.IsZero():
 		c.previous = c.written.Add(message.Clock.Add(c.zone).Sub(logline.WallClock(c.written.UTC())))
+		if c.previous.Sub(c.written) > time.Second {
+			c.previous = c.previous.Add(-clockYear)
+		}
 	}
 	if c.previous.Sub(c.written) > time.Second {
 		c.previous = time.Time{}

@@ -113,15 +113,9 @@ func (s *source) readJournal(ctx context.Context, snapshot *facts.Snapshot, from
 	if following, err := s.follower.status(units); following {
 		return true, err
 	}
-	program := s.env.Paths.Journalctl
-	if program == "" {
-		program, err = s.env.Root.LookPath("journalctl")
-		if err != nil {
-			return snapshot.Host.Value.Systemd, err
-		}
-		if host, found := snapshot.Host.Get(); found && !host.Systemd {
-			return false, nil
-		}
+	program, applies, err := s.journalctl(snapshot)
+	if !applies || err != nil {
+		return applies, err
 	}
 	journal := &Journal{Root: s.env.Root, Program: program, Window: s.window(), Units: units}
 	err = journal.ReadBack(ctx, from)
@@ -129,6 +123,16 @@ func (s *source) readJournal(ctx context.Context, snapshot *facts.Snapshot, from
 		s.follower.adopt(journal, err)
 	}
 	return true, err
+}
+
+// journalctl finds the program. applies is false on a host that has no journal.
+func (s *source) journalctl(snapshot *facts.Snapshot) (program string, applies bool, err error) {
+	if s.env.Paths.Journalctl != "" {
+		return s.env.Paths.Journalctl, true, nil
+	}
+	program, err = s.env.Root.LookPath("journalctl")
+	host, found := snapshot.Host.Get()
+	return program, host.Systemd || !found && err == nil, err
 }
 
 func (s *source) units(snapshot *facts.Snapshot) map[string]finding.Component {
