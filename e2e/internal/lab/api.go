@@ -133,6 +133,12 @@ func (c *Cluster) Create(path string, object []byte) error {
 	return err
 }
 
+// Replace puts an object's JSON at its path, or at that of its status.
+func (c *Cluster) Replace(path string, object []byte) error {
+	_, err := Fetch(c.api, http.MethodPut, APIServer+path, object)
+	return err
+}
+
 // Delete removes an object or a collection at once, if it exists.
 func (c *Cluster) Delete(path string) {
 	c.T.Helper()
