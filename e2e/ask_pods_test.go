@@ -98,7 +98,7 @@ func onHealthyNodes(l laptop) {
 		stuckPod{"failed", runs("exit 7"), onNode1 + `"restartPolicy": "Never",`, "pod", "status 7"},
 		stuckPod{"crashes", runs("exit 3"), onNode1, "pod", "status 3"},
 		stuckPod{"ends", runs("true"), onNode1, "pod", "meant to keep running"},
-		stuckPod{"hungry", runs("x=x; while :; do x=$x$x; done") + memory("32Mi"), onNode1, "pod", "status 137"},
+		stuckPod{"hungry", runs("sleep 3; x=x; while :; do x=$x$x; done") + memory("32Mi"), onNode1, "pod", "status 137"},
 		stuckPod{"unready", probe("readiness"), onNode1, "pod", "Readiness probe failed"},
 		stuckPod{"unalive", probe("liveness"), onNode1, "pod", "Liveness probe failed"},
 		stuckPod{"hook", `"lifecycle": {"postStart": {"exec": {"command": ["false"]}}},`, onNode1, "pod", "PostStartHook"},

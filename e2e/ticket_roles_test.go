@@ -30,11 +30,12 @@ func TestTicketADeveloperWithOneNamespace(t *testing.T) {
 	l := openTicket(t)
 	const idle = "exec sleep 86400"
 	l.Apply(restrictedPod("large", "", idle, `"resources": {"requests": {"cpu": "500"}},`) +
-		restrictedPod("hungry", lab.Node2, "exec tail /dev/zero", `"resources": {"limits": {"memory": "32Mi"}},`) +
+		// containerd can miss an OOM kill that comes at once.
+		restrictedPod("hungry", lab.Node2, "sleep 3; head -c 200m /dev/zero | tail", `"resources": {"limits": {"memory": "32Mi"}},`) +
 		restrictedPod("deaf", lab.Node2, idle, `"livenessProbe": {"tcpSocket": {"port": 81}, "periodSeconds": 2, "failureThreshold": 1},`))
 	dev := l.as(developer)
 	dev.awaitAnswer(lab.ExitCritical, "pod large -n shop", "Insufficient cpu")
-	dev.awaitAnswer(lab.ExitCritical, "pod hungry -n shop", "It is the pod.", "32Mi", "fix")
+	dev.awaitAnswer(lab.ExitCritical, "pod hungry -n shop", "It is the pod.", "its memory limit of 32Mi", "resources.limits.memory to 64Mi")
 	dev.awaitAnswer(lab.ExitCritical, "pod deaf -n shop", "liveness probe")
 
 	l.AwaitClear(lab.Node1)

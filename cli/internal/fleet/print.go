@@ -14,7 +14,7 @@ const (
 	// briefNodes is how many nodes of a group are named, unless all are asked for.
 	briefNodes = 10
 	// maxText limits the text from a Node object that is printed.
-	maxText = 400
+	maxText = 640
 )
 
 // Print writes the summary. Without all, it names only the first few nodes of each group.
@@ -86,17 +86,20 @@ func (s *Summary) printFault(p *terminal.Printer, severity finding.Severity, fau
 func printNodes(p *terminal.Printer, nodes, cordoned []Node, now time.Time, all bool) {
 	shown := brief(nodes, all)
 	width := terminal.Widest(shown, func(n Node) string { return n.Name })
-	for i, node := range shown {
+	var above string
+	for _, node := range shown {
 		line := fmt.Sprintf("%-*s   %s", width, finding.Printable(node.Name, maxText), terminal.Since(node.Since, now))
 		line = strings.TrimRight(line, " ")
 		if _, is := slices.BinarySearchFunc(cordoned, node, byName); is {
 			line += "   cordoned"
 		}
 		p.Line("  %s", line)
-		sameAsAbove := i > 0 && node.Message == shown[i-1].Message
-		if node.Message != "" && !sameAsAbove {
-			p.Line("    %s", finding.Printable(node.Message, maxText))
+		// The fix is left to `node`, which prints it whole. Half a command is dangerous to copy.
+		message, _ := finding.ParseDescription(node.Message)
+		if message != "" && message != above {
+			p.Line("    %s", finding.Printable(message, maxText))
 		}
+		above = message
 	}
 	printHidden(p, len(nodes)-len(shown))
 }

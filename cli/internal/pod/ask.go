@@ -28,8 +28,8 @@ type inquiry struct {
 	// waited is how long the earlier attempts took.
 	waited  time.Duration
 	notSeen []string
-	// isTenant is true if the user may not read Nodes, and so can't run the commands that are about one.
-	isTenant bool
+	// isTenant is true if the user may not read Nodes, and isDeveloper if they may but can't ask agents. Neither looks after nodes.
+	isTenant, isDeveloper bool
 	// hasNoReport is true if the agent on the pod's node can't be asked.
 	hasNoReport bool
 }
@@ -42,8 +42,8 @@ func Ask(ctx context.Context, asker node.Asker, target Target) (Answer, error) {
 		if err != nil || !answer.mayChange || q.waited >= controllerTimeout {
 			answer.Leads = q.leads(ctx, answer)
 			answer.Namespace, answer.NotSeen = target.Namespace, q.notSeen
-			if q.isTenant {
-				answer.Next = forTenant(answer.Next, target.Namespace)
+			if q.isTenant || q.isDeveloper {
+				answer.Next = forTenant(answer.Next, target.Namespace, q.isDeveloper)
 			}
 			return answer.redacted(), err
 		}
@@ -94,11 +94,12 @@ func (q *inquiry) noteUnread(what string, err error) {
 }
 
 // forTenant marks the steps that need more than the pod's namespace, and puts them last.
-func forTenant(steps []string, namespace string) []string {
+func forTenant(steps []string, namespace string, readsNodes bool) []string {
 	var own, others []string
 	for _, step := range steps {
 		isCommand := strings.HasPrefix(step, "kubectl ") || strings.Contains(step, "crictl ")
-		if isCommand && !strings.Contains(step+" ", " -n "+namespace+" ") {
+		isAllowed := readsNodes && (strings.HasPrefix(step, "kubectl nodewhy node ") || step == "kubectl nodewhy fleet")
+		if isCommand && !isAllowed && !strings.Contains(step+" ", " -n "+namespace+" ") {
 			others = append(others, "ask an administrator to run "+step)
 		} else {
 			own = append(own, step)
@@ -123,7 +124,7 @@ func (q *inquiry) aboutPod(ctx context.Context, pod corev1.Pod) Answer {
 	}
 	if nodeName != "" {
 		s.node, err = q.Look(ctx, nodeName)
-		q.isTenant = apierrors.IsForbidden(err)
+		q.isTenant, q.isDeveloper = apierrors.IsForbidden(err), apierrors.IsForbidden(s.node.NoReport)
 		q.hasNoReport = err != nil || s.node.NoReport != nil
 		s.nodeIsGone = errors.Is(err, node.ErrNoSuchNode)
 		if !s.nodeIsGone {

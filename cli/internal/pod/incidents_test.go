@@ -150,7 +150,7 @@ func TestWithoutTheNodesTheSchedulersMessageDecides(t *testing.T) {
 		"a port":             {[]change{refused("didn't have free ports for the requested pod ports")}, OfPod, "host ports"},
 		"nothing but taints": {[]change{refused("3 node(s) had untolerated taint(s)")}, Unknown, "lacks a toleration"},
 	}.run(t)
-	got := forTenant([]string{"kubectl nodewhy canary a", "kubectl logs web -n shop -c main", "kubectl get pods -n shop2"}, "shop")
+	got := forTenant([]string{"kubectl nodewhy canary a", "kubectl logs web -n shop -c main", "kubectl get pods -n shop2"}, "shop", false)
 	want := []string{
 		"kubectl logs web -n shop -c main",
 		"ask an administrator to run kubectl nodewhy canary a", "ask an administrator to run kubectl get pods -n shop2",
@@ -175,5 +175,12 @@ func TestALogIsRedactedPrintableAndBounded(t *testing.T) {
 			len(got) > logLines*maxLogLineBytes {
 			t.Errorf("got %q, want %q", lines, want)
 		}
+	}
+}
+
+func TestADeveloperWhoReadsNodesKeepsTheStepsThatNeedNoMore(t *testing.T) {
+	got := forTenant([]string{"kubectl nodewhy logs a", "kubectl nodewhy node a"}, "shop", true)
+	if want := []string{"kubectl nodewhy node a", "ask an administrator to run kubectl nodewhy logs a"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

@@ -17,6 +17,9 @@ import (
 	"github.com/nodewhy/nodewhy/cli/internal/terminal"
 )
 
+// The exit statuses of a program that was ended by these signals.
+const sigkill, sigterm = 137, 143
+
 // programFailure is a container that started, and then exited or never became ready.
 type programFailure struct {
 	container, what string
@@ -50,7 +53,6 @@ func (t programFailure) gotNoAnswer() bool {
 
 // killedFor returns the probe or hook for which kubelet killed the container, or "".
 func (s situation) killedFor(t programFailure) (what string, event corev1.Event) {
-	const sigkill, sigterm = 137, 143
 	if !t.hasExited() || t.end.Reason == "OOMKilled" {
 		return "", event
 	}
@@ -207,6 +209,10 @@ func (s situation) readProgramFailure(t programFailure) Answer {
 		return says(OfPod, "Its program exits without an error, but this pod is meant to keep running.")
 	case t.end.ExitCode < firstSystemStatus:
 		return says(OfPod, "The program ran and chose that status, so look at its log and its config.")
+	}
+	if limit, hasLimit := s.memoryLimit(cluster.Container(s.pod, t.container)); hasLimit && t.end.ExitCode == sigkill {
+		return says(Unknown, "It was ended by SIGKILL. The likeliest cause is its memory limit of %s, since a runtime can miss an OOM kill. "+
+			"Otherwise something on %s kills it.", &limit, s.nodeName()).then(s.onNode("logs") + " | grep -i 'out of memory'")
 	}
 	return says(Unknown, "That status means that the program could not be run, or was ended by a signal. "+
 		"The cause may be its image, the copy of that image on %s, or something that kills it there.", s.nodeName())
