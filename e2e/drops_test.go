@@ -13,19 +13,16 @@ import (
 func dropFault(c *lab.Cluster, name, script, says string) trafficFault {
 	return trafficFault{
 		name: name, reason: "PacketsDropped", says: says, make: lab.Script(script), works: func() error { return c.Ping() },
-		cure: func(c *lab.Cluster) {
-			var dropped lab.Finding
+		beforeCure: func(c *lab.Cluster) {
 			c.Eventually(lab.Patience, "the failing probes to hang under the drop", func() error {
 				report := c.Report("status")
-				dropped, _ = report.Find("PacketsDropped")
+				dropped, _ := report.Find("PacketsDropped")
 				symptom, _ := report.Find("PeersUnreachable")
 				if dropped.Severity != "critical" || symptom.CausedBy == "" || len(report.Roots("critical")) != 1 {
 					return fmt.Errorf("got %v", report)
 				}
 				return nil
 			})
-			runPrintedFix("PacketsDropped")(c)
-			c.Eventually(lab.Patience, "the fix to cure "+name, func() error { return c.Ping() })
 		},
 	}
 }
@@ -89,14 +86,14 @@ tc filter add dev $v ingress u32 match u32 0 0 action mirred egress redirect dev
 	trafficFault{
 		name: "tunnel-blocked-on-the-underlay", reason: "PeersUnreachable", says: "left this node intact, by eth0",
 		make: underlayDrops("udp dport 8472"), works: func() error { return c.Ping() },
-		cure: func(c *lab.Cluster) {
+		cure: byHand(betweenNodes, underlayCured),
+		beforeCure: func(c *lab.Cluster) {
 			report := c.Report("status")
 			found, _ := report.Find("PeersUnreachable")
 			if !strings.Contains(found.Fix, "Allow UDP port 8472 between 192.168.77.11 and 192.168.77.12") {
 				t.Errorf("the fix is %q", found.Fix)
 			}
 			c.Must(checkHas(report, "packet-drops", "pass"))
-			underlayCured(c)
 		},
 	}.run(c)
 }

@@ -123,7 +123,7 @@ func TestCNIPluginFaults(t *testing.T) {
 	const hangOnAdd = `cp $file /root/flannel; printf '#!/bin/sh\n[ $CNI_COMMAND != ADD ] || { echo $$ >>/root/hung; exec sleep 900; }\nexec /root/flannel\n' >$file`
 	callHangs := cniFileFault("plugin-call-hangs", "CNIPluginHung", cniFlannelPlugin, hangOnAdd, "ADD")
 	callHangs.NeedsPod, callHangs.Within = true, time.Minute+lab.Patience
-	callHangs.Cure = lab.Script("restore " + cniFlannelPlugin + "; kill $(cat /root/hung)")
+	callHangs.Cure = inTurn(lab.Script("restore "+cniFlannelPlugin), runPrintedFix("CNIPluginHung"))
 	holdsOutput := cniFileFault("plugin-child-holds-output", "CNIPluginHung", cniFlannelPlugin,
 		`cp $file /root/flannel; printf '#!/bin/sh\nsleep 900 &\necho $! >>/root/hung\nexec /root/flannel\n' >$file`, "child")
 	holdsOutput.Cure = lab.Script("restore " + cniFlannelPlugin + "; kill $(cat /root/hung) || true")

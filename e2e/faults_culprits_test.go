@@ -10,40 +10,10 @@ import (
 	"github.com/nodewhy/nodewhy/e2e/internal/lab"
 )
 
-// runPrintedFix runs the fix that `check` prints for a reason.
-func runPrintedFix(reason string) lab.Step {
-	return func(c *lab.Cluster) {
-		found, _ := c.Check().Find(reason)
-		runFix(c, found)
-	}
-}
-
-// runFix runs the commands in a finding's fix. Sentences begin with a capital letter, and are skipped.
-func runFix(c *lab.Cluster, found lab.Finding) {
-	c.T.Helper()
-	ran := 0
-	for line := range strings.Lines(found.Fix) {
-		command, _, _ := strings.Cut(strings.TrimSpace(line), "  # ")
-		if args, isKubectl := strings.CutPrefix(command, "kubectl "); isKubectl {
-			c.Kubectl(strings.Fields(args)...)
-		} else if command != "" && command[:1] == strings.ToLower(command[:1]) {
-			c.Sh(lab.Node1, command)
-		} else {
-			continue
-		}
-		ran++
-	}
-	if ran == 0 {
-		c.T.Fatalf("the fix has no command: %+v", found)
-	}
-}
-
 // withCulprit makes a fault one that the agent must name in time, and that its own fix must cure.
-func withCulprit(f lab.Fault) lab.Fault {
+func withCulprit(f lab.Fault, cure manualCure) lab.Fault {
 	f.Agent, f.Within = true, 90*time.Second
-	if f.Cure == nil {
-		f.Cure = runPrintedFix(f.Want + f.Warning)
-	}
+	f.Cure = func(c *lab.Cluster) { cure.orPrintedFix(c, rootOf(c.Check(), f.Want+f.Warning)) }
 	if f.Proof.Broken == nil {
 		f.Proof = lab.TrafficFails
 	}
@@ -86,12 +56,11 @@ systemctl start systemd-networkd`),
 		twoPodsOneAddress(),
 		hostPortOfADeadPod(),
 		sourcePortsUsedUp(),
-		kubeProxyHearsNothing(),
 	}
 	for i := range faults {
-		faults[i] = withCulprit(faults[i])
+		faults[i] = withCulprit(faults[i], manualCure{})
 	}
-	lab.RunFaults(t, faults)
+	lab.RunFaults(t, append(faults, kubeProxyHearsNothing()))
 }
 
 func twoPodsOneAddress() lab.Fault {
@@ -160,11 +129,11 @@ func sourcePortsUsedUp() lab.Fault {
 	}
 }
 
-// No command on the node cures this one: the way to kube-proxy's server is blocked outside it.
 func kubeProxyHearsNothing() lab.Fault {
 	const service, block = "10.96.7.7", " PREROUTING -p tcp --dport 7443 -j DROP"
 	reaches := networkProof("a new Service", func(c *lab.Cluster) error { return networkConnect(c, lab.Node1, service) })
-	return lab.Fault{
+	unblock := func(c *lab.Cluster) { c.Sh(lab.ControlPlane, "iptables -t raw -D"+block) }
+	return withCulprit(lab.Fault{
 		Name: "kube-proxy-watch-dead-health-ok", Warning: "KubeProxyUnhealthy", Mentions: []string{"no working connection"},
 		Setup: func(c *lab.Cluster) {
 			c.Discard()
@@ -175,7 +144,6 @@ func kubeProxyHearsNothing() lab.Fault {
 			})
 		},
 		Make: func(c *lab.Cluster) { c.Sh(lab.ControlPlane, "iptables -t raw -A"+block) },
-		Cure: func(c *lab.Cluster) { c.Sh(lab.ControlPlane, "iptables -t raw -D"+block) },
 		Proof: lab.Proof{
 			// The server's first few events still get through, so the Service is made only once the connection is dead.
 			Broken: func(c *lab.Cluster) {
@@ -191,7 +159,7 @@ func kubeProxyHearsNothing() lab.Fault {
 			},
 			Cured: reaches.Cured,
 		},
-	}
+	}, byHand(onOtherHost, unblock))
 }
 
 func TestWorkingNodesHaveNoCulprit(t *testing.T) {

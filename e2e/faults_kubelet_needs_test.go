@@ -46,7 +46,6 @@ func refusedAs(reason string) lab.Step {
 	}
 }
 
-// No command on the node can be printed for this one: only the provider knows what it lacks.
 func credentialProviderFails() podIncident {
 	return podIncident{
 		name: "credential-provider-fails", reason: "CredentialProviderFailing", severity: "warning",
@@ -66,8 +65,9 @@ providers: [{name: cloud, apiVersion: credentialprovider.kubelet.k8s.io/v1, matc
 			const flags = "--image-credential-provider-config=/etc/kubernetes/creds.yaml --image-credential-provider-bin-dir=/opt/creds"
 			restartKubeletAfter(c, `sed -i "s#--node-ip#`+flags+` &#" /etc/systemd/system/kubelet.service`)
 		},
-		make: inTwoNamespaces(localImage("private"), ""),
-		cure: lab.Script("touch /opt/creds/identity"), afterFix: replaceTwoPods(localImage("private")),
+		make:     inTwoNamespaces(localImage("private"), ""),
+		cure:     byHand("only the provider knows what it lacks", lab.Script("touch /opt/creds/identity")),
+		afterFix: replaceTwoPods(localImage("private")),
 	}
 }
 
@@ -89,7 +89,6 @@ func evictionThresholdTooHigh() podIncident {
 	}
 }
 
-// The lab has no device plugin to bring back, so the cure takes the devices out of service.
 func devicePluginGone() podIncident {
 	const checkpoint = "/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"
 	return podIncident{
@@ -101,7 +100,9 @@ func devicePluginGone() podIncident {
 			awaitOutput(c, "lab.test/gpu", "get", "node", "node1", "--output=jsonpath={.status.allocatable}")
 			inTwoNamespaces(`"resources": {"limits": {"lab.test/gpu": "1"}},`, "")(c)
 		},
-		cure: func(c *lab.Cluster) { restartKubeletAfter(c, "rm "+checkpoint) }, afterFix: replaceTwoPods(""),
+		// The lab has no device plugin to bring back, so the cure takes the devices out of service.
+		cure:     byHand("nothing on the node says which pod was the plugin", func(c *lab.Cluster) { restartKubeletAfter(c, "rm "+checkpoint) }),
+		afterFix: replaceTwoPods(""),
 	}
 }
 

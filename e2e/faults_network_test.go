@@ -176,7 +176,7 @@ printf '# hardening\nnet.ipv4.ip_forward = 0\n' >/etc/sysctl.d/99-hardening.conf
 		},
 		{
 			Name: "default-route-deleted", Warning: "DefaultRouteMissing",
-			Make: lab.Script("ip route del default"), Cure: lab.Script("ip route add default via 192.168.77.1"),
+			Make: lab.Script("ip route del default"), Cure: runPrintedFix("DefaultRouteMissing"),
 			Proof: networkProof("the API server's Service from the host", func(c *lab.Cluster) error {
 				return c.Exec(lab.Node1, "curl", "-ksS", "-m", "2", "https://10.96.0.1/livez").Err()
 			}),

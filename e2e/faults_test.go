@@ -51,6 +51,12 @@ func apiBlockedFault(name, target string) lab.Fault {
 	}
 }
 
+// curedByItsFix replaces a fault's cure with the fix that nodewhy prints.
+func curedByItsFix(fault lab.Fault) lab.Fault {
+	fault.Cure = runPrintedFix(fault.Want + fault.Warning)
+	return fault
+}
+
 func mentioning(fault lab.Fault, text ...string) lab.Fault {
 	fault.Mentions = text
 	return fault
@@ -83,7 +89,7 @@ var coreFaults = []lab.Fault{
 	mentioning(fileFault("delegate-missing", "CNIPluginMissing", "/opt/cni/bin/bridge", "rm $file"), "bridge"),
 	mentioning(fileFault("loopback-missing", "CNIPluginMissing", "/opt/cni/bin/loopback", "rm $file"), "loopback"),
 	mentioning(fileFault("plugin-not-executable", "CNIPluginNotExecutable", "/opt/cni/bin/flannel", "chmod -x $file"), "/opt/cni/bin/flannel"),
-	mentioning(fileFault("cni-version", "CNIVersionUnsupported", labConflist, "sed -i s/0.3.1/1.0.0/ $file"), "1.0.0"),
+	curedByItsFix(mentioning(fileFault("cni-version", "CNIVersionUnsupported", labConflist, "sed -i s/0.3.1/1.0.0/ $file"), "1.0.0")),
 	{
 		Name: "plugin-hangs", Want: "CNIPluginHung", Mentions: []string{"flannel"}, Proof: lab.PodFails, CI: true,
 		Make: lab.Script(`keep /opt/cni/bin/flannel; printf '#!/bin/sh\necho $$ >>/root/hung\nexec sleep 900\n' >/opt/cni/bin/flannel`),
@@ -132,8 +138,8 @@ var coreFaults = []lab.Fault{
 		Cure: lab.Script("ctr -n k8s.io images import /root/pause.tar"),
 	},
 	mentioning(kubeletFileFault("kubelet-bad-config", "KubeletConfigInvalid", labKubeletConfig, "echo 'maxPods: lots' >>$file"), "maxPods"),
-	mentioning(kubeletFileFault("kubelet-removed-flag", "KubeletFlagUnknown", labKubeletUnit,
-		"sed -i 's/--node-ip/--network-plugin=cni --node-ip/' $file"), "network-plugin"),
+	curedByItsFix(mentioning(kubeletFileFault("kubelet-removed-flag", "KubeletFlagUnknown", labKubeletUnit,
+		"sed -i 's/--node-ip/--network-plugin=cni --node-ip/' $file"), "network-plugin")),
 	kubeletFileFault("kubelet-anonymous", "KubeletAnonymous", labKubeconfig, `sed -i '/client-/d; s/^  user:$/  user: {}/' $file`),
 	kubeletFileFault("kubelet-bad-token", "KubeletUnauthorized", labKubeconfig, `sed -i '/client-/d; s/^  user:$/  user: {token: wrong}/' $file`),
 	apiBlockedFault("api-dropped", "DROP"),

@@ -37,7 +37,8 @@ func TestIncidentsThatOnlyTheLedgerSees(t *testing.T) {
 				hang(c)
 				failTwoTenants(c)
 			},
-			reason: "PodStartFailing", names: []string{"no error is logged"}, hurt: "team-a/app", cure: lab.Script("touch /root/go-on"),
+			reason: "PodStartFailing", names: []string{"no error is logged"}, hurt: "team-a/app",
+			cure: byHand(inAProgram, lab.Script("touch /root/go-on")),
 			proof: lab.Proof{Cured: tenantsRun, Broken: func(c *lab.Cluster) {
 				tenantsWait(c)
 				c.AwaitCondition(lab.Node1, "PodsFailing", "True", "", lab.Patience)
@@ -48,7 +49,7 @@ func TestIncidentsThatOnlyTheLedgerSees(t *testing.T) {
 			make:   func(c *lab.Cluster) { killNewContainers(c); failTwoTenants(c) },
 			reason: "PodsCrashing", severity: "critical", names: []string{"team-a/app", "the witness"}, hurt: "team-a/app",
 			proof: lab.Proof{Broken: func(c *lab.Cluster) { logsAwaitJournal(c, "CrashLoopBackOff", 2) }},
-			cure:  func(c *lab.Cluster) { spareThem(c); deleteTwoTenants(c) },
+			cure:  byHand(inAProgram, inTurn(spareThem, deleteTwoTenants)),
 		},
 	)
 }

@@ -89,6 +89,8 @@ func TestOutageOfServiceRulesReachesTheNode(t *testing.T) {
 	c := startWithDaemonSet(t)
 	breakService(c, flushServiceRules)
 	staysTrue(c, "PodNetworkFault", 0, func() { awaitEvent(c, "ServiceRulesMissing") })
+	runFix(c, rootOf(c.Report("status"), "ServiceRulesMissing"))
+	c.Eventually(lab.Patience, "the Service", func() error { return networkAPIService(c) })
 }
 
 func TestOutageWithKubeProxyStopped(t *testing.T) {
@@ -99,7 +101,8 @@ func TestOutageWithKubeProxyStopped(t *testing.T) {
 	staysTrue(c, "PodNetworkFault", 0, func() {
 		staysTrue(c, "PodsFailing", 30*time.Second, func() { replaceAgent(c) })
 	})
-	c.Sh(lab.Node1, "systemctl start kube-proxy")
+	runFix(c, rootOf(c.Report("status"), "ServiceRulesMissing"))
+	c.Eventually(lab.Patience, "the Service", func() error { return networkAPIService(c) })
 	awaitCured(c, "PodNetworkFault")
 }
 

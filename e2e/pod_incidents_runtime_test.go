@@ -102,7 +102,7 @@ func TestRuntimeDependencyIncidents(t *testing.T) {
 			name: "hook-hangs", reason: "RuntimeDependencyBroken", hurt: twoPod, names: []string{"/opt/hook", "does not end"},
 			setup: withHook, proof: twoAreStuck,
 			make: inTurn(lab.Script("echo 'while [ ! -e /opt/go ]; do sleep 1; done' >>/opt/hook"), inTwoNamespaces("", "")),
-			cure: lab.Script("touch /opt/go"),
+			cure: byHand(inAProgram, lab.Script("touch /opt/go")),
 		},
 		podIncident{
 			name: "runtime-out-of-files", reason: "ResourceLimitReached", severity: "critical", hurt: twoPod, verdict: "node",
@@ -120,7 +120,8 @@ rm sleep; : >sleep; chmod 755 sleep`), inTwoNamespaces("", "")),
 			names: []string{"127.0.0.1:3128", "HTTPS_PROXY", "refuses connections"},
 			make: inTurn(runtimeUnitHas("Environment=HTTPS_PROXY=http://me:secret@127.0.0.1:3128"),
 				inTwoNamespaces(`"image": "registry.lab.test/app:1",`, "")),
-			proof: lab.Proof{Broken: twoAreStuck.Broken}, cure: deleteTwoTenants,
+			proof: lab.Proof{Broken: twoAreStuck.Broken},
+			cure:  byHand("the proxy may be the only allowed way out, and only its owner can bring it back", deleteTwoTenants),
 		},
 	)
 }

@@ -32,8 +32,7 @@ type podIncident struct {
 	// verdict is what `nodewhy pod` must come to say of that pod, if it is set. It must never say "pod".
 	verdict string
 
-	// cure takes the place of the printed fix, where no command can cure the fault.
-	cure lab.Step
+	cure manualCure
 	// afterFix does what the printed fix leaves to its reader, such as replacing the pods. It may be nil.
 	afterFix lab.Step
 	// ci puts the incident in `make e2e`. The rest run in `make e2e-all`.
@@ -78,11 +77,7 @@ func (i podIncident) run(c *lab.Cluster) {
 		return i.isNamed(c, &found)
 	})
 
-	if i.cure != nil {
-		i.cure(c)
-	} else {
-		runFix(c, found)
-	}
+	i.cure.orPrintedFix(c, found)
 	if i.afterFix != nil {
 		i.afterFix(c)
 	}

@@ -24,20 +24,6 @@ func awaitPath(c *lab.Cluster, traffic string) {
 	})
 }
 
-// curedBy runs the fix that the agent prints, after making sure of the finding's severity.
-func curedBy(reason, severity string) lab.Step {
-	return func(c *lab.Cluster) {
-		var found lab.Finding
-		c.Eventually(lab.Patience, reason+" to be "+severity, func() error {
-			if found, _ = c.Report("status").Find(reason); found.Severity != severity {
-				return fmt.Errorf("got %+v", found)
-			}
-			return nil
-		})
-		runFix(c, found)
-	}
-}
-
 func TestFaultsThatLeavePodsReachingEachOther(t *testing.T) {
 	lab.Long(t)
 	c := lab.Start(t)
@@ -51,23 +37,23 @@ iptables -t nat -I POSTROUTING -s %[1]s -d %[1]s -j MASQUERADE`, server))
 		name: "host-firewall-rejects-pods", reason: "PacketsDropped", says: "from pods to their own node: rule .* of chain INPUT .* rejects",
 		make: lab.Script(`iptables -A INPUT -m conntrack --ctstate ESTABLISHED,RELATED -j ACCEPT; iptables -A INPUT -i lo -j ACCEPT
 iptables -A INPUT -s 192.168.77.0/24 -j ACCEPT; iptables -A INPUT -j REJECT --reject-with icmp-host-prohibited`),
-		cure: curedBy("PacketsDropped", "warning"),
+		severity: "warning",
 		works: func() error {
 			return networkInResident(c, lab.Node1, "curl -ksS -m 2 https://192.168.77.11:10250/healthz")
 		},
 	}, {
 		name: "blackhole-over-service-range", reason: "PodTrafficMisrouted", says: `Services from the host.*blackhole 10\.96\.0\.0/16`,
-		make: lab.Script("ip route add blackhole 10.96.0.0/16 proto bird"), cure: curedBy("PodTrafficMisrouted", "warning"),
+		make: lab.Script("ip route add blackhole 10.96.0.0/16 proto bird"), severity: "warning",
 		works: func() error { return c.Exec(lab.Node1, "curl", "-ksS", "-m", "2", "https://10.96.0.1/livez").Err() },
 	}, {
 		name: "a-rule-about-one-pod", reason: "PacketsDropped", says: "default/resident-node1: rule 1 of chain FORWARD",
-		make: lab.Script("iptables -I FORWARD -s " + podAddress(c, lab.Resident(lab.Node1)).String() + " -j DROP"),
-		cure: lab.Script("iptables -D FORWARD 1"), works: func() error { return c.Ping() },
+		make:  lab.Script("iptables -I FORWARD -s " + podAddress(c, lab.Resident(lab.Node1)).String() + " -j DROP"),
+		works: func() error { return c.Ping() },
 	}, {
 		name: "hairpin-off", reason: "PodLinkBroken", says: "the pods .*, .* and .* not in hairpin mode",
-		make:  lab.Script("for port in /sys/class/net/cni0/brif/*; do bridge link set dev ${port##*/} hairpin off; done"),
-		cure:  curedBy("PodLinkBroken", "warning"),
-		works: func() error { return networkAt(c, lab.Node1, server, "curl -fsS -m 2 10.96.7.7:8080") },
+		make:     lab.Script("for port in /sys/class/net/cni0/brif/*; do bridge link set dev ${port##*/} hairpin off; done"),
+		severity: "warning",
+		works:    func() error { return networkAt(c, lab.Node1, server, "curl -fsS -m 2 10.96.7.7:8080") },
 	}} {
 		fault.run(c)
 	}
@@ -78,30 +64,22 @@ func TestCriticalsThatOnlyTheWitnessRaises(t *testing.T) {
 	c := lab.Start(t)
 	c.Discard()
 	installWithWitness(c)
-	// andCritical checks the finding before the cure.
-	andCritical := func(reason string, cure lab.Step) lab.Step {
-		return func(c *lab.Cluster) {
-			if found, _ := c.Report("status").Find(reason); found.Severity != "critical" {
-				c.T.Errorf("got %+v", found)
-			}
-			cure(c)
-		}
-	}
-	const byPods = " FORWARD -i cni0 -p tcp --dport 6443 -j DROP"
 	trafficFault{
 		name: "only-pods-lose-the-api-service", reason: "ServicesUnreachable", says: "gives no answer, though the API server answers",
-		make: lab.Script("iptables -I" + byPods), cure: andCritical("ServicesUnreachable", lab.Script("iptables -D"+byPods)),
+		make: lab.Script("iptables -I FORWARD -i cni0 -p tcp --dport 6443 -j DROP"), severity: "critical",
 		works: func() error { return networkAPIService(c) },
 	}.run(c)
 	trafficFault{
 		name: "a-silent-peer-renews-its-lease", reason: "PeersUnreachable", says: "node2 does not answer at its node address either",
-		make: underlayDrops("ip saddr { 192.168.77.11, 192.168.77.12 } ip daddr { 192.168.77.11, 192.168.77.12 }"),
-		cure: andCritical("PeersUnreachable", underlayCured), works: func() error { return c.Ping() },
+		make:     underlayDrops("ip saddr { 192.168.77.11, 192.168.77.12 } ip daddr { 192.168.77.11, 192.168.77.12 }"),
+		severity: "critical", cure: byHand(betweenNodes, underlayCured), works: func() error { return c.Ping() },
 	}.run(c)
 	trafficFault{
 		name: "bridge-deleted", reason: "PodLinkBroken", says: "the bridge cni0 is gone", make: lab.Script("ip link del cni0"),
-		works: func() error { return c.Ping() },
-		cure:  andCritical("PodLinkBroken", lab.Script("crictl stopp $(crictl pods -q --name 'resident|nodewhy-witness')")),
+		works:    func() error { return c.Ping() },
+		severity: "critical",
+		cure: byHand("the printed fix deletes the pods, and nothing would create the lab's resident pod again",
+			lab.Script("crictl stopp $(crictl pods -q --name 'resident|nodewhy-witness')")),
 	}.run(c)
 }
 
@@ -132,10 +110,11 @@ func TestReversePathAndEntryPorts(t *testing.T) {
 	lab.Long(t)
 	c := lab.Start(t)
 	c.Discard()
-	c.Apply(`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "edge", "labels": {"app": "edge"}}, "spec": {
+	const edge = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "edge", "labels": {"app": "edge"}}, "spec": {
 		"nodeName": "node1", "dnsPolicy": "Default", "terminationGracePeriodSeconds": 0, "containers": [{
 		"name": "main", "image": "localhost/busybox:lab", "ports": [{"containerPort": 8080, "hostPort": 8088}],
-		"command": ["sh", "-c", "echo ok >/index.html; exec httpd -f -p 8080 -h /"]}]}}`)
+		"command": ["sh", "-c", "echo ok >/index.html; exec httpd -f -p 8080 -h /"]}]}}`
+	c.Apply(edge)
 	c.Kubectl("create", "service", "nodeport", "edge", "--tcp=8080:8080", "--node-port=30080")
 	// The node is asymmetric from the start, which loose rp_filter allows.
 	c.Sh(lab.Node1, `sysctl -qw net.ipv4.conf.all.rp_filter=0 net.ipv4.conf.eth0.rp_filter=2
@@ -151,10 +130,11 @@ ip addr add 192.168.77.111/32 dev eth1; ip route add 192.168.77.12/32 dev eth1`)
 	}
 	for _, fault := range []trafficFault{{
 		name: "node-ports-dropped", reason: "PacketsDropped", says: "NodePorts.*rule 1 of chain FORWARD", works: fromOutside("30080"),
-		make: lab.Script("iptables -I FORWARD -i eth0 -m conntrack --ctstate NEW -j DROP"), cure: curedBy("PacketsDropped", "warning"),
+		make: lab.Script("iptables -I FORWARD -i eth0 -m conntrack --ctstate NEW -j DROP"), severity: "warning",
 	}, {
 		name: "host-port-rules-flushed", reason: "HostPortRulesMissing", says: "8088/TCP of the pod default/edge", works: fromOutside("8088"),
-		make: lab.Script("iptables -t nat -F CNI-HOSTPORT-DNAT"), cure: curedBy("HostPortRulesMissing", "warning"),
+		make: lab.Script("iptables -t nat -F CNI-HOSTPORT-DNAT"), severity: "warning",
+		afterFix: func(c *lab.Cluster) { c.Apply(edge) }, // as its controller would
 	}, {
 		name: "strict-rp-filter-with-second-nic", reason: "PodTrafficMisrouted", says: "rp_filter on eth0 .* leaves by eth1",
 		make: func(c *lab.Cluster) {
@@ -163,7 +143,7 @@ ip addr add 192.168.77.111/32 dev eth1; ip route add 192.168.77.12/32 dev eth1`)
 			mac := c.Sh(lab.Node1, "cat /sys/class/net/eth0/address")
 			c.Sh(lab.Node2, "ip neigh replace 192.168.77.11 dev eth0 lladdr "+mac)
 		},
-		cure: curedBy("PodTrafficMisrouted", "critical"), works: func() error { return c.Ping() },
+		severity: "critical", works: func() error { return c.Ping() },
 	}} {
 		fault.run(c)
 	}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -24,8 +25,13 @@ func installWithWitness(c *lab.Cluster) {
 type trafficFault struct {
 	name, reason string
 	// says is a regular expression for the finding's message.
-	says       string
-	make, cure lab.Step
+	says string
+	// severity is one that the finding must reach, if it is set.
+	severity string
+	make     lab.Step
+	// beforeCure checks more of the report. afterFix does what the printed fix leaves to its reader. Either may be nil.
+	beforeCure, afterFix lab.Step
+	cure                 manualCure
 	// works is real pods' traffic.
 	works func() error
 }
@@ -45,7 +51,25 @@ func (f trafficFault) run(c *lab.Cluster) {
 	})
 	c.T.Logf("%s was named after %v: %+v", f.name, took.Round(time.Second), found)
 	c.Eventually(lab.Patience, "pods to suffer from "+f.name, func() error { return lab.Not(f.works(), "the fault is not real") })
-	f.cure(c)
+	var root lab.Finding
+	c.Eventually(lab.Patience, f.reason+" to be "+cmp.Or(f.severity, "reported"), func() error {
+		report := c.Report("status")
+		if found, isFound := report.Find(f.reason); !isFound || found.Severity != cmp.Or(f.severity, found.Severity) {
+			return fmt.Errorf("got %v", report)
+		}
+		root = rootOf(report, f.reason)
+		return nil
+	})
+	if f.beforeCure != nil {
+		f.beforeCure(c)
+	}
+	f.cure.orPrintedFix(c, root)
+	if f.afterFix != nil {
+		f.afterFix(c)
+	}
+	if f.cure.step == nil {
+		c.Eventually(lab.Patience, "the printed fix to cure "+f.name, f.works)
+	}
 	took = c.Eventually(probesWithin, f.name+" to clear", func() error {
 		time.Sleep(time.Second)
 		report := c.Report("status")
@@ -99,12 +123,12 @@ func TestWitnessNamesFaultsBetweenNodes(t *testing.T) {
 	server := networkServer(c, lab.Node2)
 	trafficFault{
 		name: "ping-works-tcp-does-not", reason: "PeersUnreachable", says: `by TCP \(UDP passes\).*node2`,
-		make: underlayDrops("udp dport 8472 @th,312,8 6"), cure: underlayCured,
+		make: underlayDrops("udp dport 8472 @th,312,8 6"), cure: byHand(betweenNodes, underlayCured),
 		works: func() error { return networkConnect(c, lab.Node1, server) },
 	}.run(c)
 	trafficFault{
-		name: "a-third-of-packets-lost", reason: "PacketLoss", says: `^[2-4]\d% of round trips.*node2.*The underlay has it too`,
-		make: underlayDrops("ip saddr { 192.168.77.11, 192.168.77.12 } numgen random mod 100 < 20"), cure: underlayCured,
+		name: "a-third-of-packets-lost", reason: "PacketLoss", says: `^[2-4]\d% of round trips.*node2.*The underlay loses packets too`,
+		make: underlayDrops("ip saddr { 192.168.77.11, 192.168.77.12 } numgen random mod 100 < 20"), cure: byHand(betweenNodes, underlayCured),
 		works: func() error {
 			return networkInResident(c, lab.Node1, "busybox ping -c50 -i0.02 -W1 "+server+" | grep ' 0% packet loss'")
 		},
@@ -129,7 +153,8 @@ systemd-run -u upstream /usr/local/bin/coredns -conf /root/Corefile`)
 		"-o", "jsonpath={.items[-1].status.podIP}")
 	trafficFault{
 		name: "one-of-two-dns-pods-unreachable", reason: "ClusterDNSFailing", says: "at " + regexp.QuoteMeta(newest) + ", on node2",
-		make: onPeer("iptables -I FORWARD -d " + newest + " -j DROP"), cure: onPeer("iptables -D FORWARD -d " + newest + " -j DROP"),
+		make:  onPeer("iptables -I FORWARD -d " + newest + " -j DROP"),
+		cure:  byHand(onOtherHost, onPeer("iptables -D FORWARD -d "+newest+" -j DROP")),
 		works: resolvesInPod(c, "kubernetes.default.svc.cluster.local", 12),
 	}.run(c)
 
@@ -137,7 +162,7 @@ systemd-run -u upstream /usr/local/bin/coredns -conf /root/Corefile`)
 	onRouter := func(script string) lab.Step { return func(c *lab.Cluster) { c.Sh(lab.ControlPlane, script) } }
 	trafficFault{
 		name: "dns-upstream-dead", reason: "UpstreamDNSFailing", says: `upstream resolver 192\.168\.77\.1,`,
-		make: onRouter("iptables -A INPUT -p udp --dport 53 -j DROP"), cure: onRouter("iptables -F INPUT"),
+		make: onRouter("iptables -A INPUT -p udp --dport 53 -j DROP"), cure: byHand(onOtherHost, onRouter("iptables -F INPUT")),
 		works: resolvesInPod(c, "db.lab.test", 1),
 	}.run(c)
 }
@@ -151,13 +176,16 @@ func TestWitnessOnAnUnknownNetwork(t *testing.T) {
 	onRouter := func(script string) lab.Step { return func(c *lab.Cluster) { c.Sh(lab.ControlPlane, script) } }
 	for _, fault := range []trafficFault{{
 		name: "a blocked path", reason: "PeersUnreachable", says: `each live peer.*node2 \(192.168.77.12\)`, works: ping(),
-		make: onRouter("iptables -A FORWARD -d 10.244.0.0/16 -j DROP"), cure: onRouter("iptables -F FORWARD"),
+		make: onRouter("iptables -A FORWARD -d 10.244.0.0/16 -j DROP"),
+		cure: byHand(betweenNodes, onRouter("iptables -F FORWARD")),
 	}, {
 		name: "a small MTU", reason: "PathMTUTooSmall", says: "passes is 1400 bytes", works: ping("-s", "1472"),
-		make: onRouter("iptables -A FORWARD -d 10.244.0.0/16 -m length --length 1401: -j DROP"), cure: onRouter("iptables -F FORWARD"),
+		make: onRouter("iptables -A FORWARD -d 10.244.0.0/16 -m length --length 1401: -j DROP"),
+		cure: byHand(betweenNodes, onRouter("iptables -F FORWARD")),
 	}, {
 		name: "a lost route", reason: "PeersUnreachable", says: `each live peer.*node2`, works: ping(),
-		make: onRouter("ip route del 10.244.1.0/24"), cure: onRouter("ip route add 10.244.1.0/24 via 192.168.77.12"),
+		make: onRouter("ip route del 10.244.1.0/24"),
+		cure: byHand(betweenNodes, onRouter("ip route add 10.244.1.0/24 via 192.168.77.12")),
 	}} {
 		fault.run(c)
 	}
