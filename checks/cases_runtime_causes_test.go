@@ -99,7 +99,7 @@ var _ = cases(
 		Raises: finding.RuntimeDown, CausedBy: finding.RuntimeConfigInvalid, Mentions: []string{"systemctl restart docker"},
 	},
 
-	testCase{Name: "runc is nowhere", Edit: runcIs(facts.Helper{Missing: true, Searched: []string{"/usr/sbin"}}), Raises: finding.OCIRuntimeMissing, Mentions: []string{"none of /usr/sbin"}},
+	testCase{Name: "runc is nowhere", Edit: runcIs(facts.Helper{Missing: true, Searched: []string{"/usr/sbin"}}), Raises: finding.OCIRuntimeMissing, Mentions: []string{"not found in /usr/sbin"}},
 	testCase{
 		Name: "pods have started since runc left the PATH", Raises: finding.OCIRuntimeMissing, Severity: finding.Warning,
 		Edit: func(s *facts.Snapshot) {

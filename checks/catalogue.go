@@ -101,8 +101,8 @@ func assemble(options Options) *Catalogue {
 }
 
 func (c *Catalogue) declare(reason finding.Reason) {
-	if page, isBuiltIn := runbook.Read(reason.Code); isBuiltIn {
-		reason.Summary, reason.Fix = page.Summary, page.Fix
+	if brief, isBuiltIn := runbook.BriefOf(reason.Code); isBuiltIn {
+		reason.Summary, reason.Fix = brief.Summary, brief.Fix
 	}
 	override := c.overrides[reason.Code]
 	reason.Severity = cmp.Or(override.Severity, reason.Severity)

@@ -57,9 +57,9 @@ func TestEveryReasonHasAWholeRunbook(t *testing.T) {
 	for _, r := range checks.Default().Reasons() {
 		page, _ := runbook.Read(r.Code)
 		for heading, text := range map[string]string{
-			"# " + string(r.Code): page.Summary, "What it means": page.Explanation, "Confirm it on the node": page.Confirm, "Fix": page.Fix,
-			"Does the fix disrupt running pods?": page.Disruption, "Does the fix survive a reboot?": page.Reboot,
-			"Would replacing the node help?": page.Replace,
+			"# " + string(r.Code): page.Summary, "What it means": page.Explanation, "Start here": page.Confirm, "Fix": page.Fix,
+			"Does the fix disrupt running pods?": page.Disruption,
+			"Would replacing the node help?":     page.Replace,
 		} {
 			if text == "" {
 				t.Errorf("docs/reasons/%s.md has nothing under the heading %q", r.Code, heading)

@@ -15,8 +15,23 @@ func (c *Catalogue) fitFixes(snapshot *facts.Snapshot, raised []finding.Finding)
 			f.Steps = cni.FixFor(snapshot, f.Reason)
 		}
 		reason, _ := c.Reason(f.Reason)
-		raised[i].Fix, raised[i].Steps = remedy.OfNode(snapshot).Fix(f, reason), nil
+		var pod finding.PodRef
+		if len(f.Pods) > 0 {
+			pod = f.Pods[0]
+		}
+		raised[i].Fix, raised[i].Steps = remedy.OfNode(snapshot).About(imageOf(snapshot, f), pod).Fix(f, reason), nil
 	}
+}
+
+// imageOf returns the image that a finding is about, or "".
+func imageOf(snapshot *facts.Snapshot, f finding.Finding) string {
+	if image := snapshot.Runtime.Value.SandboxImage; f.Reason == finding.SandboxImageUnavailable && image != "" {
+		return image
+	}
+	if f.Reason == finding.SandboxImageUnavailable || f.Reason == finding.ImagePullFailing {
+		return remedy.ImageIn(f.Message)
+	}
+	return ""
 }
 
 // Runbook returns what a reason's page says beside its summary and its fix. The page is parsed at each call.

@@ -196,8 +196,8 @@ func TestADestructiveStepIsMarkedAndAnInferredOneComesAfterACaution(t *testing.T
 		{"Talos", finding.Certain, "talosctl -n ADDRESS logs --tail 50 cri\n" +
 			"kubectl drain NODE --ignore-daemonsets  # destructive: it evicts the node's pods\n" +
 			"talosctl -n ADDRESS reboot  # destructive: the pods are restarted"},
-		{"Talos", finding.Inferred, "50 cri\nThis fault is inferred. Confirm it before you go on: " +
-			"`nodewhy reasons RuntimeHung` shows how.\nkubectl drain"},
+		{"Talos", finding.Inferred, "50 cri\nThis fault is inferred. Before you go on, rule out what looks like it: " +
+			"see `nodewhy reasons RuntimeHung`.\nkubectl drain"},
 	} {
 		platform := remedy.OfText(known.Setup{Distribution: new(known.DistributionNamed(c.layout))})
 		if got := platform.Fix(restart, finding.Reason{Code: finding.RuntimeHung, Basis: c.basis}); !strings.Contains(got, c.want) {
@@ -208,7 +208,7 @@ func TestADestructiveStepIsMarkedAndAnInferredOneComesAfterACaution(t *testing.T
 
 // A check that runs a command with the wrong number of arguments, or a runbook with an unknown variable, would print it so.
 func TestNoFixHasAnUnfilledValue(t *testing.T) {
-	unfilled := regexp.MustCompile(`%!|\$[A-Z]{4,}|\b(IMAGE|NODE)\b`)
+	unfilled := regexp.MustCompile(`%!|\$[A-Z]{3,}|\b(IMAGE|NODE|POD|NAMESPACE|LINK|PATH|POD_CIDR|REGISTRY)\b|--container ''`)
 	for _, node := range nodesWithDistinctFixes(t) {
 		for _, f := range checks.Evaluate(node).Findings {
 			if unfilled.MatchString(f.Fix) {

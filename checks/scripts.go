@@ -38,7 +38,7 @@ func (c *Catalogue) addScripts(scripts []Script) {
 		})
 		c.ownRunbooks[script.Reason] = finding.Runbook{
 			Explanation: fmt.Sprintf("Raised while the config file's script `%s` exits with status 1.", script.Path),
-			Confirm:     "nodewhy check",
+			Confirm:     "kubectl nodewhy node $NODE",
 		}
 		areas[i].Checks = append(slices.Clip(areas[i].Checks), rule.Check{
 			Name: scriptCheckPrefix + strings.ToLower(string(script.Reason)), Reasons: []finding.Code{script.Reason}, Run: script.check,

@@ -8,6 +8,7 @@ import (
 	"github.com/nodewhy/nodewhy/checks/internal/remedy"
 	"github.com/nodewhy/nodewhy/checks/known"
 	"github.com/nodewhy/nodewhy/checks/logtext"
+	"github.com/nodewhy/nodewhy/checks/onhost"
 )
 
 // TextEvidence is what saved text shows about one finding. What it does not show is zero.
@@ -26,8 +27,7 @@ type TextEvidence struct {
 
 // FixForText returns a reason's fix in the platform's own tools. An uncertain finding gets only the commands that confirm it.
 func FixForText(reason finding.Reason, text TextEvidence) string {
-	text.Image = remedy.ImageIn(text.Line)
-	node := remedy.OfText(text.Setup)
+	node := remedy.OfText(text.Setup).About(remedy.ImageIn(text.Line), finding.PodRef{Namespace: text.Namespace, Name: text.Pod})
 	var f finding.Finding
 	switch isAgent := text.Pod != "" && known.RoleOfPod(text.Namespace, text.Pod).Component == finding.NetworkAgent; {
 	case len(text.Commands) > 0:
@@ -52,7 +52,7 @@ func withoutReadingLog(code finding.Code, certain bool) remedy.Steps {
 		return nil
 	}
 	if !certain {
-		return remedy.Steps{remedy.Advise("Change nothing until `nodewhy check` on the node confirms it.")}
+		return remedy.Steps{remedy.Advise("Change nothing until this is confirmed. Log in to the node, and %s", onhost.RunCheck)}
 	}
 	correct := remedy.Advise("Correct what the fatal error names.")
 	switch known.Components()[at].Kind {

@@ -90,6 +90,9 @@ type Reason struct {
 	// Confirms lists those of the causes that are only a risk until this failure is measured.
 	// Beside a critical finding of this reason, they are critical too.
 	Confirms []Code `json:"-"`
+	// ExplainsPodsOnlyIfCritical marks a fault that, as a warning, may belong to any program on the node.
+	// The warning is then never given as the cause of failing pods.
+	ExplainsPodsOnlyIfCritical bool `json:"-"`
 	// Traits say what else the fault does to pods. The pod command picks a pod's possible causes by them.
 	Traits Traits `json:"-"`
 
@@ -119,7 +122,7 @@ const (
 type Runbook struct {
 	// Explanation says what it means and how it comes about.
 	Explanation string `json:"explanation"`
-	// Confirm is shell, one command a line, that shows the fault on the node.
+	// Confirm has the commands to start with, one on each line.
 	Confirm string `json:"confirm"`
 	// Disruption answers: does the fix disturb running pods?
 	Disruption string `json:"disruption"`

@@ -59,6 +59,6 @@ type Setup struct {
 	Distribution *Distribution
 	Runtime      *Runtime
 	Network      *Network
-	// Unit runs kubelet. Image is the one that a failing pull is about.
-	Unit, Image string
+	// Unit runs kubelet.
+	Unit string
 }

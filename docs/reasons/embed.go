@@ -1,4 +1,5 @@
 // Package reasons embeds the runbooks, so that the pages which alerts link to are also the ones that nodewhy prints.
+// After you edit a summary or a fix, run `make generate`.
 package reasons
 
 import "embed"

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/nodewhy/nodewhy/checks/facts"
@@ -40,6 +38,8 @@ func checkCalls(s *facts.Snapshot) rule.Result {
 	if s.CNI.IsUnreadable() {
 		return rule.Without(s.CNI, whatConfig) // it says how long a call may take
 	}
+	wait := max(defaultCallTimeout, time.Duration(s.CNI.Value.Network.Value.CallWaitSeconds)*time.Second)
+	stuck := xslices.Filter(s.Processes.Value.PluginCalls, func(call facts.PluginCall) bool { return s.Time.Sub(call.Started) > wait })
 	var findings []finding.Finding
 	var unknowns []string
 	for _, n := range all {
@@ -47,8 +47,8 @@ func checkCalls(s *facts.Snapshot) rule.Result {
 			unknowns = append(unknowns, n.whyUnknown())
 		}
 		if n.plugin.State == facts.PluginHung {
-			f := n.raise(finding.CNIPluginHung, append(n.reinstall(s), remedy.Advise("Then kill its stuck calls.")), "%s hangs: %s. %s.",
-				n.plugin.Path, n.plugin.Detail, n.why(s))
+			fix := append(n.reinstall(s), killCalls(stuck))
+			f := n.raise(finding.CNIPluginHung, fix, "%s hangs: %s. %s.", n.plugin.Path, n.plugin.Detail, n.why(s))
 			// If a pod has started since the file was written, the plugin hangs only when nodewhy calls it.
 			f.Since = n.plugin.Written
 			// The VERSION call does not depend on an agent.
@@ -56,8 +56,6 @@ func checkCalls(s *facts.Snapshot) rule.Result {
 			findings = append(findings, f)
 		}
 	}
-	wait := max(defaultCallTimeout, time.Duration(s.CNI.Value.Network.Value.CallWaitSeconds)*time.Second)
-	stuck := xslices.Filter(s.Processes.Value.PluginCalls, func(call facts.PluginCall) bool { return s.Time.Sub(call.Started) > wait })
 	if len(stuck) > 0 {
 		stuckFinding := stuckCalls(s, stuck, wait)
 		// The runtime's calls hang too. They date the fault better than the time when the file was written.
@@ -89,14 +87,19 @@ func stuckCalls(s *facts.Snapshot, stuck []facts.PluginCall, wait time.Duration)
 			cmp.Or(oldest.Plugin, "name not known"),
 			cmp.Or(s.CNI.Value.Network.Value.Name, "this network"), wait),
 	}
-	var pids []string
 	for _, call := range stuck {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("PID %d: %s %s", call.PID, call.Plugin, call.Command))
-		pids = append(pids, strconv.Itoa(call.PID))
 	}
 	f.Steps = remedy.Steps{
-		remedy.Advise("Find out what the plugin waits for: its agent, the API server, or a lock."),
-		remedy.Run("kill " + strings.Join(pids, " ")).Note("kubelet then tries again"),
+		killCalls(stuck), remedy.Advise("If the new calls hang too, find what the plugin waits for: its agent, the API server, or a lock."),
 	}
 	return f
+}
+
+func killCalls(stuck []facts.PluginCall) finding.Step {
+	if len(stuck) == 0 {
+		return remedy.Advise("Then kill any of its calls that still hang.")
+	}
+	pids := xslices.Map(stuck, func(call facts.PluginCall) int { return call.PID })
+	return remedy.Kill(pids...).Note("ends the stuck calls, and kubelet tries again")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/finding"
@@ -44,19 +45,18 @@ func checkVersions(s *facts.Snapshot) rule.Result {
 		if !n.plugin.Refuses(n.call) {
 			continue
 		}
-		asker, fix := runtimeName(s), remedy.Advise("Upgrade %s.", n.plugin.Path)
+		asker, fix := runtimeName(s), remedy.Steps{remedy.Advise("Upgrade %s.", n.plugin.Path)}
 		if n.config != nil {
 			asker = fileName(*n.config)
 			if common := newestCommonVersion(s, *n.config); common != "" {
-				fix = remedy.Advise("Set cniVersion to %s, which every plugin supports, in the file and in its installer's copy. "+
-					"Or upgrade %s.", common, n.plugin.Path)
+				fix = setVersion(*n.config, common, n.plugin.Path)
 			}
 		}
 		asked := "cniVersion " + n.call.Version
 		if n.call.Version == "" {
 			asked = "no cniVersion, which means 0.1.0"
 		}
-		findings = append(findings, n.raise(finding.CNIVersionUnsupported, remedy.Steps{fix}, "%s asks for %s, but %s supports only %s.",
+		findings = append(findings, n.raise(finding.CNIVersionUnsupported, fix, "%s asks for %s, but %s supports only %s.",
 			asker, asked, n.plugin.Path, xslices.Join(n.plugin.Versions)))
 	}
 	config := all[0].config
@@ -65,9 +65,7 @@ func checkVersions(s *facts.Snapshot) rule.Result {
 			Reason: finding.CNIVersionUnsupported,
 			Message: fmt.Sprintf("%s asks for cniVersion %s, but containerd %s reads results only up to 1.0.0.",
 				fileName(*config), config.Version, runtime.Version),
-			Steps: remedy.Steps{
-				remedy.Advise("Set cniVersion to 1.0.0, in the file and in its installer's copy. Or upgrade containerd to 2.0."),
-			},
+			Steps: setVersion(*config, "1.0.0", "containerd to 2.0"),
 		})
 	}
 	if len(findings)+len(unknowns) == 0 && answered < len(all) {
@@ -87,4 +85,17 @@ func newestCommonVersion(s *facts.Snapshot, config facts.CNIConfig) string {
 			return s.CNIPlugins.Value.ByName[call.Name].Refuses(facts.CNIBinary{Version: version})
 		})
 	})
+}
+
+// setVersion changes the config's cniVersion. orUpgrade names what could be upgraded instead.
+func setVersion(config facts.CNIConfig, version, orUpgrade string) remedy.Steps {
+	steps := remedy.Steps{
+		remedy.Advise("Set cniVersion to %s, in the file and in its installer's copy. Or upgrade %s.", version, orUpgrade),
+	}
+	// The version comes from a plugin's answer, so it goes into a script only if it is nothing but a version.
+	if config.Version != "" && strings.Trim(version, "0123456789.") == "" {
+		script := fmt.Sprintf(`s/("cniVersion" *: *")%s"/\1%s"/`, remedy.Literal(config.Version), version)
+		steps = append(steps, remedy.EditFile(config.Path, script))
+	}
+	return steps
 }

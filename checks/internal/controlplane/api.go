@@ -60,11 +60,15 @@ func apiServer(s *facts.Snapshot) rule.Result {
 	case facts.APIRefused:
 		f.Message = fmt.Sprintf("The connection to kubelet's API server, %s, is refused: nothing listens there, "+
 			"or a firewall rejects it.", server)
-		f.Steps = remedy.Steps{try, remedy.Advise("Start the API server or its load balancer, or remove the rule that rejects it.")}
+		f.Steps = remedy.Steps{try,
+			remedy.Advise("If other nodes are Ready, remove the firewall rule that rejects this one. " +
+				"If not, start the API server or its load balancer.")}
 	case facts.APITimedOut:
 		f.Message = fmt.Sprintf("kubelet's API server, %s, gives %s: packets are dropped on the way, the address has changed, "+
 			"or the server hangs.", server, api.Detail)
-		f.Steps = remedy.Steps{try, remedy.Advise("Check firewalls and routes, and the address in %s.", kubelet.Kubeconfig.Path)}
+		f.Steps = remedy.Steps{try,
+			remedy.Advise("If other nodes are Ready, the control plane works: check this node's firewall and routes, and the address in %s.",
+				kubelet.Kubeconfig.Path)}
 		if api.InLookup {
 			f.Message = fmt.Sprintf("The name of kubelet's API server, %s, does not resolve: this node's nameservers give %s.",
 				server, api.Detail)

@@ -116,5 +116,8 @@ func Duration(d time.Duration) string {
 	return d.Round(time.Millisecond).String()
 }
 
+// Elapsed is Duration for the time since an event. Under a second, more precision would only be noise.
+func Elapsed(d time.Duration) string { return Duration(max(d, time.Second)) }
+
 // Date writes a time in UTC, to the minute.
 func Date(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/finding"
+	"github.com/nodewhy/nodewhy/checks/internal/daemon"
 	"github.com/nodewhy/nodewhy/checks/known"
 	"github.com/nodewhy/nodewhy/checks/xslices"
 )
@@ -20,7 +21,7 @@ func current(s *facts.Snapshot) []facts.LogMatch {
 		if m.Rule == 0 && m.Kind != facts.LogFatal && !m.Tail {
 			from := s.Time.Add(-facts.LogWindow)
 			if !known.IsIncident(m.Reason) {
-				from = latest(from, runStart(s, m))
+				from = xslices.Latest(from, runStart(s, m))
 			}
 			m.Times = xslices.Filter(m.Times, func(at time.Time) bool { return !at.Before(from) })
 		}
@@ -31,17 +32,15 @@ func current(s *facts.Snapshot) []facts.LogMatch {
 	return matches
 }
 
-func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
-
 func runStart(s *facts.Snapshot, m facts.LogMatch) time.Time {
 	unit, found := s.Units.Value.Named(m.Unit)
 	switch {
 	case found && unit.Failing():
 		return time.Time{}
 	case m.Component == finding.Kubelet:
-		return latest(unit.Started, s.Kubelet.Value.Started)
+		return xslices.Latest(unit.Started, s.Kubelet.Value.Started)
 	case m.Component == finding.Runtime:
-		return latest(unit.Started, s.Runtime.Value.Started)
+		return xslices.Latest(unit.Started, s.Runtime.Value.Started)
 	default:
 		return unit.Started
 	}
@@ -98,14 +97,7 @@ func (s series) howOften(now time.Time) string {
 	if len(s.times) > 1 {
 		often = fmt.Sprintf("%d times", len(s.times))
 	}
-	return fmt.Sprintf("%s logged %s, last %s ago", writerOf(s.latest), often, roughly(now.Sub(s.latest.Last())))
-}
-
-func roughly(d time.Duration) string {
-	if d < 2*time.Minute {
-		return fmt.Sprintf("%ds", max(d, 0)/time.Second)
-	}
-	return fmt.Sprintf("%dm", d/time.Minute)
+	return fmt.Sprintf("%s logged %s, last %s ago", writerOf(s.latest), often, daemon.Elapsed(now.Sub(s.latest.Last())))
 }
 
 func writerOf(m facts.LogMatch) string {

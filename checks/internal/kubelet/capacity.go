@@ -75,7 +75,7 @@ func overReserved(s *facts.Snapshot, k daemon.Kubelet) (found []finding.Finding)
 			Message: fmt.Sprintf("The Node leaves pods only %s of its %s of %s.",
 				amountOf(resource, left), amountOf(resource, total), resource),
 			Steps: remedy.Steps{
-				remedy.Advise("Lower kubeReserved, systemReserved or whatever else takes it, and then:"), remedy.Restart(remedy.Kubelet),
+				remedy.Advise("Lower kubeReserved, systemReserved or the other setting that reserves it, and then:"), remedy.Restart(remedy.Kubelet),
 			},
 		}
 		if takers := reservationsOf(resource, node, k.Settings); len(takers) > 0 {

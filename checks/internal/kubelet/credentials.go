@@ -51,7 +51,7 @@ func credentialFault(s *facts.Snapshot, k daemon.Kubelet, f finding.Finding) rul
 func credentials(s *facts.Snapshot, k daemon.Kubelet) rule.Result {
 	kubeconfig, api := k.Kubeconfig, s.API.Value
 	kubeconfig.Path, api.Server = cmp.Or(kubeconfig.Path, "kubelet's kubeconfig"), cmp.Or(api.Server, "The API server")
-	restore := remedy.Steps{remedy.Advise("Give %s a valid credential, or join the node again.", kubeconfig.Path),
+	restore := remedy.Steps{remedy.Advise("Put a valid credential in %s, or join the node again.", kubeconfig.Path),
 		remedy.Restart(remedy.Kubelet)}
 	switch {
 	case kubeconfig.Missing && k.Bootstrapping && k.PID != 0 && !k.Looping:

@@ -82,8 +82,12 @@ func flags(s *facts.Snapshot, k daemon.Kubelet) rule.Result {
 			f.Message = fmt.Sprintf("kubelet is started with --%s, which was removed in Kubernetes 1.%d.", flag.Name, removed)
 		}
 		if flag.File != "" {
-			f.Steps = remedy.Steps{remedy.Advise("Remove --%s from %s.", flag.Name, flag.File), remedy.Run("systemctl daemon-reload"),
-				remedy.Restart(remedy.Kubelet)}
+			f.Steps = remedy.Steps{
+				remedy.Advise("Remove --%s from %s.", flag.Name, flag.File),
+				// Its value follows an equals sign, or is the next word unless that is a flag.
+				remedy.EditFile(flag.File, `s/--`+remedy.Literal(flag.Name)+`(=("[^" ]*"|[^"' ]*)| +[^-"' \\$][^"' ]*)?(["' ]|$)/\3/`),
+				remedy.Run("systemctl daemon-reload"), remedy.Restart(remedy.Kubelet),
+			}
 		}
 		return rule.Fail(f)
 	}

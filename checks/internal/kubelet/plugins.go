@@ -87,7 +87,7 @@ func driverProblem(s *facts.Snapshot, driver facts.CSIDriver) (problem string, f
 	case endpoint.Path != "" && endpoint.Outcome != facts.Answered:
 		return describeSocket("its socket", endpoint), fix
 	case registration.Path == "":
-		return "it has been here, but has no socket in kubelet's plugins_registry now", fix
+		return "it was registered earlier, but now has no socket in kubelet's plugins_registry", fix
 	case registration.Outcome != facts.Answered:
 		// kubelet goes on using a driver whose registrar has died, until kubelet restarts.
 		if endpoint.Path == "" || !isRegistered || registration.Created.Before(s.Kubelet.Value.Started) {

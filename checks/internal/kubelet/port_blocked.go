@@ -35,7 +35,7 @@ func portBlocked(s *facts.Snapshot) rule.Result {
 		return rule.Skip("kubelet's port depends on %s, which can't be evaluated", netfilter.Describe(flow.Rule))
 	}
 	controlPlane := netfilter.Traffic{From: netip.PrefixFrom(flow.From, flow.From.BitLen()), Protocol: "tcp", Port: flow.To.Port()}
-	commands := append(netfilter.Accept(flow.Rule, controlPlane), remedy.Advise("# Do the same for each control-plane machine."))
+	commands := append(netfilter.Accept(flow.Rule, controlPlane), remedy.Advise("Do the same for each control-plane machine."))
 	return rule.Fail(finding.Finding{
 		Reason: finding.KubeletPortBlocked, Steps: commands,
 		Message: fmt.Sprintf("A connection from %s to kubelet at %s would be %s by %s, so `kubectl logs` and `exec` fail for this "+

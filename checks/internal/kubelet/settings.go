@@ -27,7 +27,7 @@ func (c settingChange) steps(k daemon.Kubelet) remedy.Steps {
 	change := remedy.Steps{remedy.Advise("Set %s to %s.", where, c.to)}
 	isGenerated := k.Distribution.Advice.Setting != "" || k.Distribution.Tools.ImmutableHost || k.Embedded
 	if len(files) == 1 && files[0] != "" && !isGenerated {
-		script := fmt.Sprintf(`s/(%s[^0-9]{1,4})%s/\1%s/`, cmp.Or(c.name, label), c.from, c.to)
+		script := fmt.Sprintf(`s/(%s[^0-9]{1,4})%s/\1%s/`, cmp.Or(c.name, label), remedy.Literal(c.from), c.to)
 		change = remedy.Steps{remedy.Run("sed -i -E %s %s", script, files[0]).Note("also change whatever writes this file")}
 		if len(k.ConfigFiles) != 1 || files[0] != k.ConfigFiles[0].Path {
 			change = append(change, remedy.Run("systemctl daemon-reload"))

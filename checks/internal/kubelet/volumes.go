@@ -41,7 +41,7 @@ func volumes(s *facts.Snapshot, _ daemon.Kubelet) rule.Result {
 				helper.Program),
 				remedy.Reinstall(helper.Program).Note("it is in the mount or util-linux package"))
 		case helper.Waiting > 0:
-			add(fmt.Sprintf("This host has no %s, which kubelet needs for NFS volumes. Pods that wait for one: %d.",
+			add(fmt.Sprintf("This host has no %s, which kubelet needs for NFS volumes. Pods that are waiting for such a volume: %d.",
 				helper.Program, helper.Waiting),
 				remedy.Advise("Install nfs-common (Debian, Ubuntu) or nfs-utils."))
 		}

@@ -54,12 +54,15 @@ func Accept(r facts.FirewallRule, traffic ...Traffic) remedy.Steps {
 	return remedy.RunAll(commands...)
 }
 
-// Delete returns the command that removes a rule.
-func Delete(r facts.FirewallRule) finding.Step {
+// Delete returns the steps that remove a rule. harm says what else that may do.
+func Delete(r facts.FirewallRule, harm string) remedy.Steps {
 	if iptables, byIptables := iptablesCommand(r); byIptables {
-		return remedy.Run(iptables+" -D %s %s", r.Chain, r.Number)
+		return remedy.Steps{
+			remedy.Run(iptables+" -S %s %s", r.Chain, r.Number).Note("check that this is the rule, because numbers shift"),
+			remedy.Run(iptables+" -D %s %s", r.Chain, r.Number).Destructive(harm),
+		}
 	}
-	return remedy.Run("nft delete rule %s %s %s handle %s", r.Family, r.Table, r.Chain, r.Handle)
+	return remedy.Steps{remedy.Run("nft delete rule %s %s %s handle %s", r.Family, r.Table, r.Chain, r.Handle).Destructive(harm)}
 }
 
 func (t Traffic) insertAt(r facts.FirewallRule) string {

@@ -55,7 +55,7 @@ func (p dataPath) noSession(daemon facts.BGPDaemon) finding.Finding {
 	peersAreDown := p.Peers.IsPresent() && p.Peers.Value.Ready == 0 && p.Peers.Value.HostsDNS == ""
 	pointsHere := daemon.Sessions > 1 && !peersAreDown && len(slices.DeleteFunc(slices.Clone(daemon.Down), isRefused)) > 0
 	if cause == "" && !pointsHere {
-		f.WarningBecause = "the fault may be the peer's: run `nodewhy check` there too"
+		f.WarningBecause = "the fault may be on the other node"
 	}
 	return f
 }

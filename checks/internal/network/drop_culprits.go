@@ -90,7 +90,7 @@ func (d droppedFlow) describeRule() string {
 func (d droppedFlow) removeRule() remedy.Steps {
 	rule := d.Drop.Rule
 	if !rule.IsCatchAll {
-		return remedy.Steps{netfilter.Delete(rule.FirewallRule), findOwner}
+		return append(netfilter.Delete(rule.FirewallRule, mayBeWanted), findOwner)
 	}
 	if pods := d.path.podRange(d.Probe.From.Addr()); d.Kind == facts.ProbePodToNode && pods.IsValid() {
 		return netfilter.Accept(rule.FirewallRule, netfilter.Traffic{From: pods, Protocol: "tcp", Port: d.Probe.To.Port()})
@@ -124,7 +124,7 @@ func describeXfrm(p facts.XfrmPolicy) (string, remedy.Steps) {
 	name := fmt.Sprintf("src %s dst %s dir %s", p.From, p.To, p.Direction)
 	if p.Blocks {
 		return fmt.Sprintf("the xfrm policy `%s` blocks them", name),
-			remedy.Steps{remedy.Run("ip xfrm policy delete dir %s index %s", p.Direction, p.Index), findOwner}
+			removal(remedy.Run("ip xfrm policy delete dir %s index %s", p.Direction, p.Index))
 	}
 	// Deleting it would send in the clear what somebody wants encrypted.
 	return fmt.Sprintf("the xfrm policy `%s` requires IPsec, and no security association fits them", name), remedy.Steps{

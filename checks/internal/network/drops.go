@@ -138,17 +138,17 @@ func (d droppedFlow) culprit() (string, remedy.Steps) {
 	drop := d.Drop
 	switch {
 	case drop.Filter != nil:
-		return describeFilter(*drop.Filter), append(remedy.RunAll(removeFilterCommand(*drop.Filter)), findOwner)
+		return describeFilter(*drop.Filter), removal(remedy.Quoted(removeFilterCommand(*drop.Filter)))
 	case drop.Qdisc != nil:
 		return fmt.Sprintf("the tc qdisc %s %s on %s drops them", drop.Qdisc.Kind, drop.Qdisc.Handle, d.Link),
-			append(remedy.RunAll(removeQdiscCommand(d.Link, *drop.Qdisc)), findOwner)
+			removal(remedy.Quoted(removeQdiscCommand(d.Link, *drop.Qdisc)))
 	case drop.XDP != nil:
 		return fmt.Sprintf("the XDP program with ID %d on %s drops them", drop.XDP.ID, d.Link),
-			remedy.Steps{remedy.Run("ip link set dev %s %s off", d.Link, drop.XDP.Mode), findOwner}
+			removal(remedy.Run("ip link set dev %s %s off", d.Link, drop.XDP.Mode))
 	case drop.Rule != nil:
 		return d.describeRule(), d.removeRule()
 	case drop.Rewrite != nil:
-		return describeRewrite(*drop.Rewrite), remedy.Steps{netfilter.Delete(drop.Rewrite.Rule), findOwner}
+		return describeRewrite(*drop.Rewrite), append(netfilter.Delete(drop.Rewrite.Rule, mayBeWanted), findOwner)
 	case drop.Route != nil:
 		route := detour{Detour: *drop.Route, path: d.path}
 		return "they " + route.fate() + madeBy(route.Route), route.fix()
@@ -172,6 +172,13 @@ func (d droppedFlow) culprit() (string, remedy.Steps) {
 }
 
 var findOwner = remedy.Advise("Find what added it, or it may come back.")
+
+// mayBeWanted is the harm of removing a rule, a filter or a route whose owner is not known.
+const mayBeWanted = "somebody may have added it on purpose"
+
+func removal(command finding.Step) remedy.Steps {
+	return remedy.Steps{command.Destructive(mayBeWanted), findOwner}
+}
 
 // inspect shows the place of a drop whose culprit was not found.
 func (d droppedFlow) inspect() remedy.Steps {

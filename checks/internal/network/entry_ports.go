@@ -49,7 +49,7 @@ func entryPorts(s *facts.Snapshot) rule.Result {
 			Steps: remedy.Steps{remedy.Advise("Accept connections whose conntrack state is DNAT in that chain.")},
 		}
 		if port.Rule.Number != 0 {
-			f.Steps = remedy.Steps{netfilter.Delete(port.Rule).Destructive("it may also guard something else"), findOwner}
+			f.Steps = append(netfilter.Delete(port.Rule, "it may also guard something else"), findOwner)
 		}
 		findings = append(findings, f)
 	}

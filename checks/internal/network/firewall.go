@@ -106,7 +106,7 @@ func (p dataPath) forwardingBlocked(blocked []facts.Flow) finding.Finding {
 	}
 	isTunnels := first.Kind == facts.FlowOverlayIn || first.Kind == facts.FlowOverlayOut
 	if p.traits.EnforcesPolicy && !isTunnels && len(f.Steps) > 0 {
-		f.Steps = append(f.Steps, remedy.Advise("# An accept ahead of the network's own chains skips NetworkPolicy. "+
+		f.Steps = append(f.Steps, remedy.Advise("An accept ahead of the network's own chains skips NetworkPolicy. "+
 			"In that case, remove the blocking rule instead."))
 	}
 	// A stateful firewall accepts IPIP from a peer as a reply, as long as this node has recently sent IPIP to that peer.
@@ -172,7 +172,7 @@ func (p dataPath) nodeRange(peer netip.Addr) netip.Prefix {
 func forEachNode(at facts.FirewallRule, tunnel netfilter.Traffic) remedy.Steps {
 	commands := netfilter.Accept(at, tunnel)
 	if tunnel.From.IsSingleIP() || tunnel.To.IsSingleIP() {
-		commands = append(commands, remedy.Advise("# Do the same for each other node, or for their subnets."))
+		commands = append(commands, remedy.Advise("Do the same for each other node, or for their subnets."))
 	}
 	return commands
 }

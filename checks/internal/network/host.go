@@ -52,10 +52,23 @@ func hostNetwork(s *facts.Snapshot) rule.Result {
 		return rule.Without(s.Routes, "the routes")
 	case ok && len(routes.DefaultLinks) == 0:
 		findings = append(findings, finding.Finding{
-			Reason: finding.DefaultRouteMissing,
+			Reason: finding.DefaultRouteMissing, Steps: addDefaultRoute(s, links),
 			Message: "No routing table has a default route, for IPv4 or IPv6. " +
 				"Without one, Service addresses can't be reached from the host.",
 		})
 	}
 	return rule.Conclude(findings, "lo is up, and there is a default route")
+}
+
+// addDefaultRoute can't know the gateway. But a route without one is enough to reach Services.
+func addDefaultRoute(s *facts.Snapshot, links facts.Links) remedy.Steps {
+	steps := remedy.Steps{remedy.Advise("Restore the default route in the host's network configuration.")}
+	for _, text := range s.Kubelet.Value.Settings.NodeIPs {
+		address, _ := netip.ParseAddr(text)
+		if link, found := links.Holding(address); found && address.Is4() {
+			return append(steps, remedy.Run("ip route add default dev %s metric 9999", link.Name).
+				Note("makes Services work until then, but not outside addresses"))
+		}
+	}
+	return steps
 }

@@ -47,11 +47,8 @@ func natBetweenPods(p dataPath) rule.Result {
 		Message: fmt.Sprintf("Packets from this node's pods to those on other nodes are rewritten by the NAT in %s. "+
 			"With a masquerade, servers and NetworkPolicies see the node's address as the source, and not the pod's.",
 			netfilter.Describe(*nat.BetweenPods)),
-		Steps: remedy.Steps{
-			netfilter.Delete(*nat.BetweenPods).
-				Destructive("if no other rule masquerades pods' packets to the outside, add it again without the pods' range"),
-			findOwner,
-		},
+		Steps: append(netfilter.Delete(*nat.BetweenPods,
+			"if no other rule masquerades pods' packets to the outside, add it again without the pods' range"), findOwner),
 	})
 }
 

@@ -115,7 +115,7 @@ func (d detour) finding() finding.Finding {
 		f.Message += " That comes from " + maker + "."
 	}
 	if len(f.Pods) > 0 {
-		f.Message += " It hurts " + podNames(f.Pods) + "."
+		f.Message += " It affects " + podNames(f.Pods) + "."
 	}
 	question := "ip route get " + d.To.String()
 	if d.In != "" {
@@ -224,7 +224,9 @@ func (d detour) fix() remedy.Steps {
 	var steps remedy.Steps
 	switch ranges := d.rangesToExempt(); {
 	case d.Rule.Action != "":
-		steps = remedy.RunAll(fmt.Sprintf("%s rule del pref %d %s", ip, d.Rule.Priority, describeRule(d.Rule)))
+		steps = remedy.Steps{
+			remedy.Quoted(fmt.Sprintf("%s rule del pref %d %s", ip, d.Rule.Priority, describeRule(d.Rule))).Destructive(mayBeWanted),
+		}
 	case held >= 0 && slices.Contains(d.path.Routes.Value.DefaultLinks, link.Name):
 		return remedy.Steps{remedy.Advise("The host's own network overlaps the pods' range. Give one of the two another range.")}
 	case held >= 0:
@@ -239,7 +241,7 @@ func (d detour) fix() remedy.Steps {
 			steps = append(steps, remedy.RunAll(fmt.Sprintf("%s route add throw %s table %d", ip, exempt, d.Route.Table))...)
 		}
 	default:
-		steps = remedy.RunAll(ip + " route del " + describeRoute(d.Route))
+		steps = remedy.Steps{remedy.Quoted(ip + " route del " + describeRoute(d.Route)).Destructive(mayBeWanted)}
 	}
 	return append(steps, remedy.Advise("%s", cmp.Or(d.maker.Advice, "Find what added it, or it may come back.")))
 }

@@ -84,8 +84,12 @@ func disabledModule(user string, ban facts.DisabledModule) finding.Finding {
 			remedy.Reboot().Note("until then, this kernel loads no module"),
 		}
 	default:
-		f.Steps = remedy.Steps{remedy.Advise("Remove the module's install and blacklist lines from %s.", ban.File),
-			remedy.Run("modprobe %s", ban.Name)}
+		f.Steps = remedy.Steps{remedy.Advise("Remove the module's install and blacklist lines from %s.", ban.File)}
+		if words := strings.Fields(ban.Setting); len(words) > 1 {
+			script := `s/^\s*(install|blacklist)\s+` + remedy.Literal(words[1]) + `(\s|$)/# &/`
+			f.Steps = append(f.Steps, remedy.EditFile(ban.File, script))
+		}
+		f.Steps = append(f.Steps, remedy.Run("modprobe %s", ban.Name))
 	}
 	return f
 }

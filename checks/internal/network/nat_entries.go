@@ -51,7 +51,8 @@ func natTargets(s *facts.Snapshot) rule.Result {
 		}
 		if len(pods) > 0 {
 			findings = append(findings, finding.Finding{
-				Reason: finding.StaleNATEntry, Pods: pods, Steps: remedy.Steps{netfilter.Delete(taken.Rule)}, Unrelated: serviceCauses(),
+				Reason: finding.StaleNATEntry, Pods: pods, Unrelated: serviceCauses(),
+				Steps: netfilter.Delete(taken.Rule, "it deletes a NAT rule"),
 				Message: fmt.Sprintf("The host's %s port %d should lead to %s, but %s comes first and sends it to %s. %s, "+
 					"so an earlier pod has left the rule behind.", taken.Protocol, taken.Port, podNames(pods), netfilter.Describe(taken.Rule), taken.SentTo, holder),
 			})
@@ -110,9 +111,7 @@ func sourcePorts(s *facts.Snapshot) rule.Result {
 		}
 		if limit := full.Range.Rule; limit.Chain != "" {
 			f.Message += fmt.Sprintf(" They are limited to %d-%d by %s.", full.Range.First, full.Range.Last, netfilter.Describe(limit))
-			f.Steps = remedy.Steps{
-				netfilter.Delete(limit).Destructive("unless another rule masquerades these connections, add it again with no port range"),
-			}
+			f.Steps = netfilter.Delete(limit, "unless another rule masquerades these connections, add it again with no port range")
 		}
 		if len(f.Pods) > 0 {
 			f.Message += fmt.Sprintf(" Most are held by %s.", podNames(f.Pods[:1]))

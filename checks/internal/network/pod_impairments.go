@@ -16,12 +16,12 @@ func impairment(pod facts.PodWiring) wiringFault {
 	case pod.Filter != nil:
 		return wiringFault{
 			problem: "a tc filter on the link loses its packets", isPartial: true,
-			detail: describeFilter(*pod.Filter), command: removeFilterCommand(*pod.Filter),
+			detail: describeFilter(*pod.Filter), command: removeFilterCommand(*pod.Filter), harm: mayBeWanted,
 		}
 	case pod.Host.Impairment.Effect != "":
 		return wiringFault{
 			problem: "a netem qdisc on the link " + pod.Host.Impairment.Effect, isPartial: true,
-			detail: describe(pod.Host), command: removeQdiscCommand(pod.Host.Name, pod.Host.Impairment.Qdisc),
+			detail: describe(pod.Host), command: removeQdiscCommand(pod.Host.Name, pod.Host.Impairment.Qdisc), harm: mayBeWanted,
 		}
 	case pod.Link.Impairment.Effect != "":
 		return wiringFault{

@@ -11,6 +11,7 @@ import (
 	"github.com/nodewhy/nodewhy/checks/finding"
 	"github.com/nodewhy/nodewhy/checks/internal/remedy"
 	"github.com/nodewhy/nodewhy/checks/internal/rule"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 func init() { topics.Add(92, podWiringTopic) }
@@ -57,6 +58,8 @@ type wiringFault struct {
 	detail string
 	// command repairs the host's side. With none, the pod has to be made again.
 	command string
+	// harm is set if the command is destructive.
+	harm string
 	// insideOnly is true of a fault that the pod could have made itself, if it has NET_ADMIN.
 	insideOnly bool
 	// isPartial is true if some of the pod's packets still pass.
@@ -301,9 +304,9 @@ func (b brokenPods) finding(p dataPath) finding.Finding {
 	case fault.insideOnly:
 		f.WarningBecause = "a privileged pod can do this to itself"
 	case len(b.pods)*2 <= len(all):
-		f.WarningBecause = "most pods are not hurt"
+		f.WarningBecause = "most pods are not affected"
 	case len(b.pods) < len(all) && manager.Program == "" && (!isNewest || fault.command == ""):
-		f.WarningBecause = "new pods may well work"
+		f.WarningBecause = "new pods may still work"
 	}
 	return f
 }
@@ -315,12 +318,14 @@ func (b brokenPods) repair(pods []finding.PodRef) remedy.Steps {
 		commands, links = append(commands, fault.command), append(links, link)
 		bodies = append(bodies, strings.ReplaceAll(fault.command, " "+link+" ", ` "$link" `))
 	}
+	// The faults have one problem, and so one harm.
+	withHarm := func(command string) finding.Step { return remedy.Quoted(command).Destructive(b.faults[0].harm) }
 	switch {
 	case slices.Contains(commands, ""):
 	case len(commands) <= maxNamedPods:
-		return remedy.RunAll(commands...)
+		return xslices.Map(commands, withHarm)
 	case len(slices.Compact(bodies)) == 1:
-		return remedy.RunAll(fmt.Sprintf("for link in %s; do %s; done", strings.Join(links, " "), bodies[0]))
+		return remedy.Steps{withHarm(fmt.Sprintf("for link in %s; do %s; done", strings.Join(links, " "), bodies[0]))}
 	}
 	return recreate(pods)
 }

@@ -32,7 +32,7 @@ func stalePeers(p dataPath) rule.Result {
 	for _, peer := range p.StalePeers.Value {
 		f := finding.Finding{
 			Reason: finding.OverlayPeerStale,
-			Message: fmt.Sprintf("Packets for the pods on %s (%s) are sent to %s, but that Node says %s. This node has missed the change.",
+			Message: fmt.Sprintf("Packets for the pods on %s (%s) are sent to %s, but that Node says %s. This node has missed that change.",
 				peer.Node, peer.Has.Subnet, describePeer(peer.Has), describePeer(peer.Want)),
 			Steps: remedy.Steps{remedy.Run("ip route replace %s via %s dev %s", peer.Has.Subnet, peer.Want.Endpoint, peer.Link)},
 		}

@@ -7,7 +7,6 @@ import (
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/finding"
 	"github.com/nodewhy/nodewhy/checks/internal/netfilter"
-	"github.com/nodewhy/nodewhy/checks/internal/remedy"
 	"github.com/nodewhy/nodewhy/checks/internal/rule"
 	"github.com/nodewhy/nodewhy/checks/xslices"
 )
@@ -38,7 +37,7 @@ func stoppedPods(s *facts.Snapshot) rule.Result {
 			Reason: finding.PacketsDropped, Pods: pods, Unrelated: dropsTopic().Reasons[0].Causes,
 			Message: fmt.Sprintf("This node drops the packets of %s: %s stops their connections %s.",
 				podNames(pods), netfilter.Describe(first.Rule), first.Flow),
-			Steps: remedy.Steps{netfilter.Delete(first.Rule).Destructive("if the pod is quarantined on purpose, this ends that"), findOwner},
+			Steps: append(netfilter.Delete(first.Rule, "if the pod is quarantined on purpose, this ends that"), findOwner),
 		})
 	}
 	return rule.Conclude(findings, "no firewall rule singles out a running pod")

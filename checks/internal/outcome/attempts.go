@@ -40,7 +40,7 @@ func stillFailing(s *facts.Snapshot, stages ...facts.Stage) failingPods {
 
 func (p failingPods) current(s *facts.Snapshot, stages ...facts.Stage) failingPods {
 	return p.where(func(pod facts.FailingPod) bool {
-		isRecent := s.Time.Sub(latest(pod.Last, pod.Waiting)) <= expiry(s, pod)
+		isRecent := s.Time.Sub(xslices.Latest(pod.Last, pod.Waiting)) <= expiry(s, pod)
 		return slices.Contains(stages, pod.Stage) && (pod.Stuck || isRecent)
 	})
 }
@@ -48,7 +48,7 @@ func (p failingPods) current(s *facts.Snapshot, stages ...facts.Stage) failingPo
 // expiry is how long after its last failure a pod still counts as failing.
 func expiry(s *facts.Snapshot, pod facts.FailingPod) time.Duration {
 	switch {
-	case pod.Last.Before(latest(s.Kubelet.Value.Started, s.Runtime.Value.Started)):
+	case pod.Last.Before(xslices.Latest(s.Kubelet.Value.Started, s.Runtime.Value.Started)):
 		// A restart of either daemon ends the call that hung, and kubelet tries again at once.
 		return facts.RetryWindow
 	case pod.Stage == facts.StageImage && strings.Contains(pod.Error, "context canceled"):
@@ -119,19 +119,19 @@ func (p failingPods) mostCommon() facts.FailingPod {
 	return p[best]
 }
 
-func (p failingPods) commonestError() string {
+func (p failingPods) mostCommonError() string {
 	if err := p.mostCommon().Error; err != "" {
-		return "The commonest error is: " + logtext.Explained(err)
+		return "The most common error is: " + logtext.Explained(err)
 	}
-	return "They are overdue, and no error is logged."
+	return "They have waited too long, and no error is logged."
 }
 
 // tally names the first few pods. It is evidence, since a message that changes is written to the Node again.
 func (p failingPods) tally(now time.Time) string {
 	if p.attempts() == 0 {
-		return fmt.Sprintf("waiting for up to %s: %s", roughly(now.Sub(p.since())), p.names())
+		return fmt.Sprintf("waiting for up to %s: %s", daemon.Elapsed(now.Sub(p.since())), p.names())
 	}
-	return fmt.Sprintf("%d failed attempts in %s: %s", p.attempts(), roughly(now.Sub(p.since())), p.names())
+	return fmt.Sprintf("%d failed attempts in %s: %s", p.attempts(), daemon.Elapsed(now.Sub(p.since())), p.names())
 }
 
 func (p failingPods) attempts() (count int) {
@@ -160,10 +160,6 @@ func (p failingPods) refs() (refs []finding.PodRef) {
 	return refs
 }
 
-func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
-
-func roughly(d time.Duration) string { return daemon.Duration(max(d, time.Second)) }
-
 // quiet is the result where nothing fails. It passes only if the thing has been seen to work.
 func quiet(s *facts.Snapshot, worked time.Time, what string) rule.Result {
 	switch {
@@ -176,5 +172,5 @@ func quiet(s *facts.Snapshot, worked time.Time, what string) rule.Result {
 	case worked.IsZero():
 		return rule.Skip("no %s lately, and none is failing", what)
 	}
-	return rule.Pass("the last %s %s ago, and no pod is failing because of this node", what, roughly(s.Time.Sub(worked)))
+	return rule.Pass("the last %s %s ago, and no pod is failing because of this node", what, daemon.Elapsed(s.Time.Sub(worked)))
 }

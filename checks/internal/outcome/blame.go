@@ -7,6 +7,7 @@ import (
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/finding"
 	"github.com/nodewhy/nodewhy/checks/internal/remedy"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 // blame is what the evidence says of some failing pods. An error's words are no evidence against the node, because
@@ -128,7 +129,7 @@ func NeedsControl(s *facts.Snapshot) (stage facts.Stage, isNeeded bool) {
 	} {
 		pods := suspects.pods.withoutWitness(s).where(func(pod facts.FailingPod) bool {
 			// While a daemon restarts, every attempt fails for a moment.
-			return pod.First.After(witnessStarted(s)) && pod.Last.After(latest(s.Kubelet.Value.Started, s.Runtime.Value.Started))
+			return pod.First.After(witnessStarted(s)) && pod.Last.After(xslices.Latest(s.Kubelet.Value.Started, s.Runtime.Value.Started))
 		})
 		if len(pods) > 0 && len(pods.namespaces()) >= suspects.namespaces {
 			stage = pods[0].Stage

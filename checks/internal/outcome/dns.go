@@ -114,7 +114,7 @@ func clusterDNS(s *facts.Snapshot) rule.Result {
 	}
 	unproven := probe.Answered.IsZero() && !isProof
 	if unproven {
-		f.Evidence = append(f.Evidence, "this nodewhy process has never had the right answer from it")
+		f.Evidence = append(f.Evidence, "it has never answered nodewhy correctly, so this may be how the cluster is set up")
 	}
 	if onlyHost || unproven {
 		f.WarningBecause = "the host's query does not prove that pods' queries fail"
@@ -131,12 +131,12 @@ func judgeWitnessDNS(s *facts.Snapshot, f finding.Finding, probe facts.Probe, is
 	}
 	if pods := fromWitness(s, facts.ProbeDNSEndpoint); len(pods) > 0 && len(pods.where(facts.Probe.Fails)) == 0 {
 		f.Message += fmt.Sprintf(" The DNS pods answer at their own addresses. So either kubelet's clusterDNS, %s, is not their "+
-			"Service's address, or this node does not lead it to them.", probe.To.Addr())
+			"Service's address, or this node does not forward that address to them.", probe.To.Addr())
 	}
 	switch {
 	case hasAnswered(probe) || isProof:
 	case !hasAnswered(ofHost):
-		f.WarningBecause = "this nodewhy process has never had the right answer from it"
+		f.WarningBecause = "it has never answered nodewhy correctly, so this may be how the cluster is set up"
 	case mayEnforcePolicy(s):
 		f.WarningBecause = policyMayRefuseWitness
 	}

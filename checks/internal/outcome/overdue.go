@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/nodewhy/nodewhy/checks/facts"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 // longWait is too long for a pod to wait at one stage even in a queue that moves.
@@ -30,7 +31,7 @@ func entryOf(s *facts.Snapshot, pod facts.FailingPod) facts.LedgerPod {
 
 // isOverdue reports whether a pod has been at its stage for too long. A daemon that has just started gets its time again.
 func isOverdue(s *facts.Snapshot, pod facts.LedgerPod) bool {
-	return s.Time.Sub(latest(pod.Since, s.Kubelet.Value.Started, s.Runtime.Value.Started)) > facts.StageDeadline
+	return s.Time.Sub(xslices.Latest(pod.Since, s.Kubelet.Value.Started, s.Runtime.Value.Started)) > facts.StageDeadline
 }
 
 // hasFailure reports whether an error explains why a pod waits at its stage.
@@ -75,14 +76,14 @@ func lastProgress(s *facts.Snapshot, stage facts.Stage) (last time.Time) {
 	if stage.Before(facts.StageImage) {
 		for _, sandbox := range s.Pods.Value.Sandboxes {
 			if sandbox.Ready && sandbox.UID != witness.UID {
-				last = latest(last, sandbox.Created)
+				last = xslices.Latest(last, sandbox.Created)
 			}
 		}
 		return last
 	}
 	for _, container := range s.Pods.Value.Containers {
 		if container.Attempt == 0 && (container.Running || container.Exited) && container.PodUID != witness.UID {
-			last = latest(last, container.Created)
+			last = xslices.Latest(last, container.Created)
 		}
 	}
 	return last

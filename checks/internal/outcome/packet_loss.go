@@ -106,11 +106,11 @@ func peersLosePackets(s *facts.Snapshot, tried, lossy probeList) finding.Finding
 	switch underlay := worst.Underlay.Count; {
 	case underlay.Sent == 0:
 	case underlay.Share() > total.Share()/3:
-		f.Message += fmt.Sprintf(" The underlay has it too: %s between the nodes' own addresses.", percent(underlay))
+		f.Message += fmt.Sprintf(" The underlay loses packets too: %s between the nodes' own addresses.", percent(underlay))
 		f.Steps = append(f.Steps, remedy.Advise("Look for errors and drops on the network between %s and %s: cards, cables, bonds, "+
 			"switch ports, and the cloud's bandwidth limits.", ownNodeAddress(s, peer), worst.NodeAddress))
 	default:
-		f.Message += fmt.Sprintf(" The underlay does not have it: %s between the nodes' own addresses.", percent(underlay))
+		f.Message += fmt.Sprintf(" The underlay works better: %s between the nodes' own addresses.", percent(underlay))
 		f.Steps = append(f.Steps, remedy.Advise("Look for what treats pods' packets differently: a full queue or a rate limit on "+
 			"either node, a limit on the tunnel's protocol, or one bad path of several."))
 	}

@@ -139,7 +139,7 @@ func openPath(s *facts.Snapshot, named peers) remedy.Steps {
 	first := named[0]
 	sameWay := named.where(func(peer facts.ProbedPeer) bool { return tunnelProtocol(s, peer.Link) == tunnelProtocol(s, first.Link) })
 	between := fmt.Sprintf("between %s and %s, both ways, in security groups and firewalls", ownNodeAddress(s, first), sameWay)
-	thenThere := remedy.Advise("If that is already so, run `nodewhy check` on the peer.")
+	thenThere := remedy.Advise("If that is already so, read the other node's report: `nodewhy node` prints it.")
 	if protocol := tunnelProtocol(s, first.Link); protocol != "" {
 		return remedy.Steps{remedy.Advise("Allow %s %s.", protocol, between), thenThere}
 	}

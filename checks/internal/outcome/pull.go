@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/finding"
+	"github.com/nodewhy/nodewhy/checks/internal/daemon"
 	"github.com/nodewhy/nodewhy/checks/internal/remedy"
 	"github.com/nodewhy/nodewhy/checks/internal/rule"
 	"github.com/nodewhy/nodewhy/checks/logtext"
@@ -35,7 +36,7 @@ func pullTopic() rule.Topic {
 func lastPull(s *facts.Snapshot, registry string) (last time.Time) {
 	for _, pull := range s.Attempts.Value.Succeeded.Pulls {
 		if registry == "" || pull.Registry == registry {
-			last = latest(last, pull.Time)
+			last = xslices.Latest(last, pull.Time)
 		}
 	}
 	return last
@@ -89,7 +90,7 @@ func hungPull(s *facts.Snapshot) []finding.Finding {
 		Reason: finding.ImagePullFailing, Since: pull.Began, Pods: queued.refs(), Hold: finding.HoldDefault,
 		Message: fmt.Sprintf("The pull of %s makes no progress, and other pods wait for their images behind it.",
 			cmp.Or(pull.Image, "an image for "+first.Ref().String())),
-		Evidence:       []string{queued.tally(s.Time), "the runtime has written next to nothing for " + roughly(s.Time.Sub(s.Ledger.Value.RuntimeIdleSince))},
+		Evidence:       []string{queued.tally(s.Time), "the runtime has written almost nothing for " + daemon.Elapsed(s.Time.Sub(s.Ledger.Value.RuntimeIdleSince))},
 		WarningBecause: "the cause may lie in that registry, and pods whose images are here still start",
 	}
 	if isKnown {
@@ -117,13 +118,13 @@ func pullFinding(s *facts.Snapshot, pods failingPods) finding.Finding {
 	const namedRegistries = 3
 	example, registries := pods.mostCommon(), pods.registries()
 	problem, fix := pullAdvice(example)
-	if image := remedy.ImageIn(example.Error); image != "" {
+	if image := cmp.Or(remedy.ImageIn(example.Error), entryOf(s, example).Container.Image); image != "" {
 		fix = append(fix, remedy.PullImage(image).Note("tries the pull again, without the pod's imagePullSecrets"))
 	}
 	f := finding.Finding{
 		Reason: finding.ImagePullFailing, Since: pods.since(), Steps: fix, Pods: pods.refs(),
 		Evidence: []string{pods.tally(s.Time)},
-		Message: fmt.Sprintf("Images can't be pulled from %s: %s. The commonest error is: %s",
+		Message: fmt.Sprintf("Images can't be pulled from %s: %s. The most common error is: %s",
 			cmp.Or(strings.Join(registries[:min(len(registries), namedRegistries)], ", "), "a registry"), problem, example.Error),
 	}
 	uncontradicted := pods.where(func(pod facts.FailingPod) bool { return pod.First.After(lastPull(s, "")) })

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/finding"
+	"github.com/nodewhy/nodewhy/checks/internal/daemon"
 )
 
 // Sandboxes are pods that fail to get their sandboxes, for the findings that the wording of their errors names.
@@ -55,7 +56,7 @@ func (b Sandboxes) Tally() string {
 	if b.pods.attempts() == 1 {
 		noun = "pod sandbox"
 	}
-	return fmt.Sprintf("%d %s failed within %s", b.pods.attempts(), noun, roughly(b.snapshot.Time.Sub(b.Since())))
+	return fmt.Sprintf("%d %s failed within %s", b.pods.attempts(), noun, daemon.Elapsed(b.snapshot.Time.Sub(b.Since())))
 }
 
 // AreWidespread reports whether several tenants' sandboxes have failed for longer than two retries.

@@ -36,7 +36,7 @@ func lastSuccess(s *facts.Snapshot, stage facts.Stage) (confirmed, possible time
 	case facts.StageAdmission, facts.StageVolumes:
 		return succeeded.Sandbox, succeeded.Sandbox
 	case facts.StageSandbox:
-		return s.LastNetworked(), latest(s.LastNetworked(), succeeded.MaybeNetworked)
+		return s.LastNetworked(), xslices.Latest(s.LastNetworked(), succeeded.MaybeNetworked)
 	default:
 		return succeeded.Container, succeeded.Container
 	}
@@ -86,7 +86,7 @@ func startFinding(s *facts.Snapshot, pods failingPods) finding.Finding {
 	where := map[facts.Stage]string{
 		facts.StageAdmission: "kubelet does not take them up",
 		facts.StageVolumes:   "kubelet can't prepare their cgroups, directories or volumes",
-		facts.StageSandbox:   "their sandboxes can't be made",
+		facts.StageSandbox:   "their sandboxes can't be created",
 		facts.StageCreate:    "their containers can't be created",
 		facts.StageStart:     "their containers can't be started",
 	}[example.Stage]
@@ -96,7 +96,7 @@ func startFinding(s *facts.Snapshot, pods failingPods) finding.Finding {
 	}
 	f := finding.Finding{
 		Reason: finding.PodStartFailing, Since: pods.since(), Pods: pods.refs(),
-		Message:  fmt.Sprintf("Pods fail to start: %s.%s %s", where, inCommon(s, pods), pods.commonestError()),
+		Message:  fmt.Sprintf("Pods fail to start: %s.%s %s", where, inCommon(s, pods), pods.mostCommonError()),
 		Evidence: []string{pods.tally(s.Time)},
 		Steps:    remedy.Steps{log},
 		// Every node refuses pods in these words until its network is installed.
@@ -125,7 +125,7 @@ func volumesByDriver(s *facts.Snapshot) (found []finding.Finding) {
 		}
 		found = append(found, finding.Finding{
 			Reason: finding.PodStartFailing, Since: pods.since(), Pods: pods.refs(), Evidence: []string{pods.tally(s.Time)},
-			Message:        fmt.Sprintf("Pods wait for their volumes. All of them use %s. %s", need, pods.commonestError()),
+			Message:        fmt.Sprintf("Pods wait for their volumes. All of them use %s. %s", need, pods.mostCommonError()),
 			WarningBecause: "the cause may lie in the storage, and pods without such a volume are not affected",
 			Steps:          remedy.Steps{remedy.SearchLog(remedy.Kubelet, "grep MountVolume | tail -n 20")},
 		})

@@ -48,7 +48,7 @@ func notStayingUp(s *facts.Snapshot, stage facts.Stage) failingPods {
 	lastSettled := time.Time{}
 	for _, pod := range s.Ledger.Value.At(facts.StageWorking) {
 		if !pod.Witness && !pod.HostNetwork && s.Time.Sub(pod.Since) >= settled {
-			lastSettled = latest(lastSettled, pod.Since)
+			lastSettled = xslices.Latest(lastSettled, pod.Since)
 		}
 	}
 	suspects := pods.where(func(pod facts.FailingPod) bool {
@@ -141,9 +141,12 @@ func podsReady(s *facts.Snapshot) rule.Result {
 }
 
 func logsOf(s *facts.Snapshot, pod facts.FailingPod, ofLastRun bool) remedy.Steps {
-	command := "kubectl logs --namespace %s %s --container %s"
+	command, args := "kubectl logs --namespace %s %s --all-containers", []any{pod.Namespace, pod.Name}
+	if container := entryOf(s, pod).Container.Name; container != "" {
+		command, args = "kubectl logs --namespace %s %s --container %s", append(args, container)
+	}
 	if ofLastRun {
 		command += " --previous"
 	}
-	return remedy.Steps{remedy.Run(command, pod.Namespace, pod.Name, entryOf(s, pod).Container.Name)}
+	return remedy.Steps{remedy.Run(command, args...)}
 }

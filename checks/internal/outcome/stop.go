@@ -39,7 +39,7 @@ func podsStop(s *facts.Snapshot) rule.Result {
 	}
 	return rule.Fail(finding.Finding{
 		Reason: finding.PodStopFailing, Since: pods.since(), Pods: pods.refs(),
-		Message:  "Pods can't be stopped." + inCommon(s, pods) + " " + pods.commonestError(),
+		Message:  "Pods can't be stopped." + inCommon(s, pods) + " " + pods.mostCommonError(),
 		Evidence: []string{pods.tally(s.Time)},
 		Steps:    remedy.Steps{remedy.Run("ps -eo pid,stat,cmd | awk '$2 ~ /^[DT]/'"), remedy.ReadLog(remedy.Runtime)},
 	})

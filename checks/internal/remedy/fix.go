@@ -15,14 +15,14 @@ import (
 func (p Platform) Fix(f finding.Finding, reason finding.Reason) string {
 	lines := p.lines(f.Steps)
 	if len(lines) == 0 {
-		if _, isBuiltIn := runbook.Read(reason.Code); f.Fix != "" || !isBuiltIn {
+		if _, isBuiltIn := runbook.BriefOf(reason.Code); f.Fix != "" || !isBuiltIn {
 			return cmp.Or(f.Fix, reason.Fix)
 		}
 		lines = p.lines(p.general(reason))
 	}
 	destructive := slices.IndexFunc(lines, func(l line) bool { return l.harm != "" })
 	if destructive >= 0 && cmp.Or(f.Basis, reason.Basis) == finding.Inferred {
-		caution := "This fault is inferred. Confirm it before you go on: `nodewhy reasons " + string(reason.Code) + "` shows how."
+		caution := "This fault is inferred. Before you go on, rule out what looks like it: see `nodewhy reasons " + string(reason.Code) + "`."
 		lines = slices.Insert(lines, destructive, line{text: caution})
 	}
 	return p.print(lines)
@@ -30,11 +30,13 @@ func (p Platform) Fix(f finding.Finding, reason finding.Reason) string {
 
 // Confirmation takes the place of the fix for an uncertain finding. Its commands are safe to run on a healthy node.
 func (p Platform) Confirmation(reason finding.Reason) string {
-	steps := Steps{Advise("Change nothing until this is confirmed. On the node, run `nodewhy check`.")}
+	steps := Steps{Advise("Change nothing until this is confirmed.")}
 	page, _ := runbook.Read(reason.Code)
 	for command := range strings.Lines(page.Confirm) {
 		steps = append(steps, p.parseCommand(command))
 	}
+	// Saved text often comes from a cluster in which nodewhy is not installed.
+	steps = append(steps, Advise("If the node has no nodewhy agent, copy the nodewhy binary there, and run `nodewhy check` as root."))
 	return p.print(p.lines(steps))
 }
 

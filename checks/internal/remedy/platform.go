@@ -18,15 +18,16 @@ type Platform struct {
 	runtime   facts.Runtime
 	network   known.Network
 	noSystemd bool
-	// image is the one that a failing pull is about.
+	// image is the one that a failing pull is about, and pod is one that fails. Either may be empty.
 	image string
+	pod   finding.PodRef
 }
 
 // OfNode returns the platform that a snapshot shows.
 func OfNode(s *facts.Snapshot) Platform {
 	p := Platform{
 		kubelet: daemon.KubeletOf(s), runtime: s.Runtime.Value,
-		network: known.NetworkNamed(s.PodNetwork().Value.Name), image: s.Runtime.Value.SandboxImage,
+		network: known.NetworkNamed(s.PodNetwork().Value.Name),
 	}
 	p.kubelet.NodeName = cmp.Or(p.kubelet.NodeName, s.NodeName)
 	p.noSystemd = s.Host.IsPresent() && !s.Host.Value.Systemd && p.kubelet.Unit == ""
@@ -43,7 +44,6 @@ func OfText(seen known.Setup) Platform {
 		runtime.RootDir = "" // never advise moving a directory on a guess
 	}
 	p := Platform{kubelet: daemon.Kubelet{Distribution: d}, network: *cmp.Or(seen.Network, &known.Network{}), noSystemd: len(d.Units) == 0}
-	p.image = seen.Image
 	p.runtime = facts.Runtime{
 		Kind: runtime.Kind, Unit: cmp.Or(d.Runtime.Unit, runtime.Unit),
 		LogFile: d.Expand(d.Runtime.Log), RootDir: cmp.Or(d.Expand(d.Runtime.Root), runtime.RootDir),
@@ -71,7 +71,13 @@ func OfText(seen known.Setup) Platform {
 	return p
 }
 
-var imageReference = phrase.Regexp(`(?i)(?:\bimage \\*"|docker://)([a-z0-9][\w.:/@-]*\w)[\\":]`)
+// About returns the platform with the image and the pod that a general fix is about. Either may be empty.
+func (p Platform) About(image string, pod finding.PodRef) Platform {
+	p.image, p.pod = image, pod
+	return p
+}
+
+var imageReference = phrase.Regexp(`(?i)(?:\b(?:image[ =]|resolve reference )\\*"|docker://)([a-z0-9][\w.:/@-]*\w)[\\":]`)
 
 // ImageIn returns the image that containerd's or CRI-O's error names, or "".
 func ImageIn(text string) string {
@@ -108,6 +114,9 @@ func (p Platform) expand(template string) string {
 		"$ADDRESS", finding.Quote(cmp.Or(address, "ADDRESS")),
 		"$NODE", finding.Quote(cmp.Or(k.NodeName, "NODE")),
 		"$IMAGE", finding.Quote(cmp.Or(p.image, "IMAGE")),
+		"$POD", finding.Quote(cmp.Or(p.pod.Name, "POD")),
+		"$NAMESPACE", finding.Quote(cmp.Or(p.pod.Namespace, "NAMESPACE")),
+		"$TARGET", "TARGET",
 		"$DATA", finding.Quote(p.dataDir()),
 		"$KUBECONFIG", finding.Quote(cmp.Or(k.Kubeconfig.Path, "KUBECONFIG")),
 		"$CERTDIR", finding.Quote(cmp.Or(k.Settings.CertDir, "/var/lib/kubelet/pki")),

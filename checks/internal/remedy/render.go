@@ -80,6 +80,11 @@ func (p Platform) resolve(step finding.Step) []line {
 		return p.either(tools.SetHostname, "hostnamectl set-hostname ", finding.Quote(args[0]))
 	case moveAway:
 		return p.resolve(Run("mv %s %s", args[0], cmp.Or(tools.SpareDir, "/root/")))
+	case editFile:
+		if tools.ImmutableHost {
+			return nil
+		}
+		return p.resolve(Run("sed -i.bak -E --follow-symlinks %s %s", args[1], args[0]))
 	case reinstall:
 		if tools.ImmutableHost {
 			return p.resolve(Advise("%s is part of the OS image. To restore it, reboot, upgrade or replace the node.", args[0]))
@@ -122,7 +127,8 @@ func (p Platform) command(command string) []line {
 		if tools.KubectlAdmin != "" && slices.Contains([]string{"cordon", "drain", "certificate"}, verb) {
 			return []line{{text: tools.KubectlAdmin + " " + args}}
 		}
-		return []line{{text: cmp.Or(tools.Kubectl, program) + " " + args}}
+		kubectl := cmp.Or(tools.Kubectl, program) + " "
+		return []line{{text: kubectl + strings.Replace(args, "| kubectl nodewhy explain", "| "+kubectl+"nodewhy explain", 1)}}
 	case program == "dmesg" && tools.Dmesg != "":
 		return []line{{text: p.expand(tools.Dmesg) + args}}
 	case program == "crictl":

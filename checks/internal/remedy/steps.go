@@ -4,6 +4,7 @@ package remedy
 import (
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +28,7 @@ const (
 	setSysctl                               // key, value
 	setHostname                             // name
 	moveAway                                // path
+	editFile                                // path, sed script
 	reinstall                               // program
 	showProcess                             // PID
 	pullImage                               // image
@@ -69,10 +71,11 @@ func Run(format string, args ...any) finding.Step {
 	return step(run, fmt.Sprintf(format, quoted...))
 }
 
-// RunAll is Run for commands that are already quoted.
-func RunAll(commands ...string) Steps {
-	return xslices.Map(commands, func(command string) finding.Step { return step(run, command) })
-}
+// Quoted is Run for a command that is already quoted.
+func Quoted(command string) finding.Step { return step(run, command) }
+
+// RunAll is Quoted for several commands.
+func RunAll(commands ...string) Steps { return xslices.Map(commands, Quoted) }
 
 // Restart restarts kubelet or the runtime, or the supervisor that runs it.
 func Restart(daemon Daemon) finding.Step { return step(restart, string(daemon)) }
@@ -129,6 +132,18 @@ func SetHostname(name string) finding.Step { return step(setHostname, name) }
 
 // MoveAway moves a file to a directory where nothing reads it.
 func MoveAway(path string) finding.Step { return step(moveAway, path) }
+
+// EditFile changes a file with a sed script in the extended syntax, and keeps a backup. Text from the host goes into the
+// script through Literal. The step is left out where the host's files can't be edited, so put a sentence before it.
+func EditFile(path, script string) finding.Step { return step(editFile, path, script) }
+
+// Literal returns the sed pattern that matches exactly this text.
+func Literal(text string) string { return strings.ReplaceAll(regexp.QuoteMeta(text), "/", `\/`) }
+
+// Kill ends processes.
+func Kill(pids ...int) finding.Step {
+	return step(run, "kill "+strings.Join(xslices.Map(pids, strconv.Itoa), " "))
+}
 
 // Reinstall restores a program that comes from the host's packages or image.
 func Reinstall(program string) finding.Step { return step(reinstall, program) }

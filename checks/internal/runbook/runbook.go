@@ -5,14 +5,27 @@ import (
 	"strings"
 
 	"github.com/nodewhy/nodewhy/checks/finding"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 	"github.com/nodewhy/nodewhy/docs/reasons"
 )
 
-// Page is a reason's runbook as plain text, with one paragraph or command on each line.
-type Page struct {
+// Brief is the part of a runbook that a report needs.
+type Brief struct {
+	Code    finding.Code
 	Summary string
 	// Fix has prose and commands. The commands are indented.
 	Fix string
+}
+
+// BriefOf returns the brief of a built-in reason. It reads generated code, so that the linker can leave the pages
+// themselves out of the agent.
+func BriefOf(code finding.Code) (Brief, bool) {
+	return xslices.Find(briefs, func(brief Brief) bool { return brief.Code == code })
+}
+
+// Page is a reason's runbook as plain text, with one paragraph, list item or command on each line.
+type Page struct {
+	Brief
 	finding.Runbook
 }
 
@@ -22,10 +35,11 @@ func Read(code finding.Code) (page Page, found bool) {
 	if err != nil {
 		return Page{}, false
 	}
+	page.Code, page.Reboot = code, "Yes." // a page leaves that question out if this is the answer
 	sections := map[string]*string{
 		"# " + string(code):                  &page.Summary,
 		"What it means":                      &page.Explanation,
-		"Confirm it on the node":             &page.Confirm,
+		"Start here":                         &page.Confirm,
 		"Fix":                                &page.Fix,
 		"Does the fix disrupt running pods?": &page.Disruption,
 		"Does the fix survive a reboot?":     &page.Reboot,
@@ -54,7 +68,7 @@ func plainText(markdown string) string {
 			inParagraph = false
 		case inFence:
 			out.WriteString("\n  " + line)
-		case inParagraph:
+		case inParagraph && !strings.HasPrefix(line, "- "):
 			out.WriteString(" " + line)
 		default:
 			out.WriteString("\n" + line)

@@ -68,7 +68,7 @@ func (n node) cantRun(helper facts.Helper) finding.Finding {
 	}
 	switch {
 	case helper.Path == "":
-		f.Message = fmt.Sprintf("%s, and it is in none of %s.", needs, strings.Join(helper.Searched, ", "))
+		f.Message = fmt.Sprintf("%s, and it was not found in %s.", needs, strings.Join(helper.Searched, ", "))
 	case helper.Missing:
 		f.Message = fmt.Sprintf("%s, and %s does not exist.", needs, helper.Path)
 	case helper.NoExecBit:

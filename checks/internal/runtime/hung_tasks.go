@@ -20,6 +20,8 @@ func hungTasksTopic() rule.Topic {
 		Reasons: []finding.Reason{{
 			Code: finding.TaskHung, Severity: finding.Critical, Breaks: finding.PodsStart, Basis: finding.Inferred,
 			Explains: []finding.Code{finding.RuntimeHung, finding.PLEGUnhealthy, finding.SandboxCreateTimeout},
+			// Any program can hang, and that says nothing about why some pod fails.
+			ExplainsPodsOnlyIfCritical: true,
 		}},
 		Checks: []rule.Check{{Name: "hung-tasks", Run: hungTasks, Reasons: []finding.Code{finding.TaskHung}}},
 	}

@@ -58,7 +58,7 @@ func describeDamage(image facts.DamagedImage) finding.Finding {
 		for _, file := range image.Files {
 			restore.Args[0] += " " + finding.Quote(file.Name)
 		}
-		f.Steps = remedy.Steps{restore, remedy.Advise("The pods recover at their next restart. Delete them to have that at once.")}
+		f.Steps = remedy.Steps{restore, remedy.Advise("The pods recover at their next restart. Delete them to restart them now.")}
 	}
 	return f
 }

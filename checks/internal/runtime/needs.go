@@ -70,15 +70,16 @@ func hungHelpers(s *facts.Snapshot) (findings []finding.Finding) {
 		if slices.IndexFunc(helpers, isSame) != i {
 			continue
 		}
+		calls := xslices.Filter(helpers, isSame)
 		f := finding.Finding{
 			Reason: finding.RuntimeDependencyBroken, Basis: finding.Certain, Hold: finding.HoldDefault,
 			Message: fmt.Sprintf("The runtime runs %s to start a container, and that does not end (process %d).", helper.Path, helper.Process.PID),
 			Steps: remedy.Steps{
 				remedy.Advise("Fix %s, or remove it from the runtime's hooks. Then end the calls that hang.", helper.Path),
-				remedy.Run("kill %s", helper.Process.PID),
+				remedy.Kill(xslices.Map(calls, func(b facts.Blocker) int { return b.Process.PID })...),
 			},
 		}
-		uids := xslices.Map(xslices.Filter(helpers, isSame), func(b facts.Blocker) string { return b.PodUID })
+		uids := xslices.Map(calls, func(b facts.Blocker) string { return b.PodUID })
 		findings = append(findings, hurtingSome(s, f, uids))
 	}
 	return findings

@@ -97,5 +97,5 @@ func (n node) release(p facts.HostProcess) finding.Step {
 	case p.IsMain:
 		return remedy.Run("systemctl stop %s", p.Unit).Destructive("it stops that service; start it again afterwards")
 	}
-	return remedy.Run("kill %s", p.PID).Destructive("it ends that process")
+	return remedy.Kill(p.PID).Destructive("it ends that process")
 }

@@ -54,8 +54,7 @@ func withoutDrop(present map[finding.Code]finding.Finding, followed finding.Code
 
 func (d decision) canExplain(cause, symptom finding.Finding) bool {
 	wouldHideCritical := symptom.Severity == finding.Critical && cause.Severity != finding.Critical
-	// As a warning, a hung task may be any program's, and says nothing about why some pod fails.
-	isBystander := cause.Reason == finding.TaskHung && cause.Severity != finding.Critical &&
+	isBystander := d.reason(cause.Reason).ExplainsPodsOnlyIfCritical && cause.Severity != finding.Critical &&
 		d.reason(symptom.Reason).Area == finding.AreaOutcome
 	if wouldHideCritical || isBystander || slices.Contains(symptom.Unrelated, cause.Reason) {
 		return false

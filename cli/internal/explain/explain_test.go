@@ -178,7 +178,7 @@ func TestIncidentsInEveryForm(t *testing.T) {
 
 func TestPrintedReport(t *testing.T) {
 	for name, wanted := range map[string][]string{
-		"subnet-env":    {"2 times, first Mar 5 10:00:01, last Mar 5 10:00:14", "input, line 1: ", "fix ", "or else ", "CAN'T TELL", "Read 10 lines: 1 warning."},
+		"subnet-env":    {"2 times, first Mar 5 10:00:01, last Mar 5 10:00:14", "input, line 1: ", "fix ", "rule out ", "CAN'T TELL", "Read 10 lines: 1 warning."},
 		"control-plane": {"its last fatal line: error starting controllers: open /etc/kubernetes/ca.key"},
 		"start-up":      {"Resolved: line 5"},
 		"planted":       {"does not tell whether the node", "kubectl logs web -n shop"},

@@ -140,7 +140,7 @@ func TestAdviceFitsTheText(t *testing.T) {
 		{lasting + `RunPodSandbox failed: failed to get sandbox image "registry.k8s.io/pause:3.10": failed to pull image: i/o timeout`,
 			"crictl pull registry.k8s.io/pause:3.10", "IMAGE"},
 		{"panic: invalid freelist page: 0", "Change nothing until this is confirmed", "mv /var/lib"},
-		{"write /var/log/shop/access.log: no space left on device", "df -h", "--prune"},
+		{"write /var/log/shop/access.log: no space left on device", "kubectl nodewhy node", "--prune"},
 		{"mkdir /var/lib/containerd/tmp: no space left on device", "--prune", "Change nothing"},
 		{"Back-off restarting failed container web in pod web-0_shop(1)", "kubectl logs web-0 -n shop", "NOT THE NODE"},
 		{"sync 7 failed: widget 12 is out of tune\n\nall is well\n\nsync 9 failed: widget 31 is out of tune", "2 times", "no fault"},

@@ -38,7 +38,7 @@ func (r Report) Print(p *terminal.Printer) {
 			p.Field("fix", strings.Split(f.Fix, "\n")...)
 		}
 		if f.LookAlike != "" && isNew {
-			p.Field("or else", f.LookAlike)
+			p.Field("rule out", f.LookAlike)
 		}
 		p.Line("")
 	}

@@ -88,7 +88,8 @@ func (s *Summary) add(n corev1.Node, c nodeConditions) {
 	}
 	for _, f := range c.others {
 		group := Fault{Reason: string(f.Reason), Measured: f.Area == finding.AreaOutcome,
-			ControlPlane: f.Area == finding.AreaControlPlane}
+			// A worker that can't reach the API server is usually cut off by its own firewall or network.
+			ControlPlane: f.Area == finding.AreaControlPlane && f.Reason != finding.APIServerUnreachable}
 		if f.Severity == finding.Critical {
 			s.Faults, isFaulty = withNode(s.Faults, group, entry(f.Since, f.Message)), true
 		} else {

@@ -4,7 +4,6 @@ package runbook
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nodewhy/nodewhy/checks"
@@ -40,51 +39,13 @@ func All(catalogue *checks.Catalogue) []Runbook {
 	return runbooks
 }
 
-// Find looks a reason up in any case. Its error suggests the names that come close.
-func Find(runbooks []Runbook, name string) (Runbook, error) {
-	const maxTypos = 2
-	var near []string
-	for _, r := range runbooks {
-		code, wanted := strings.ToLower(string(r.Code)), strings.ToLower(name)
-		if code == wanted {
-			return r, nil
-		}
-		isPartOf := wanted != "" && strings.Contains(code, wanted)
-		if isPartOf || editDistance(code, wanted) <= maxTypos {
-			near = append(near, string(r.Code))
-		}
-	}
-	if len(near) == 0 {
-		return Runbook{}, fmt.Errorf("there is no reason %q; `nodewhy reasons` lists them", name)
-	}
-	return Runbook{}, fmt.Errorf("there is no reason %q; did you mean %s?", name, strings.Join(near, " or "))
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
-}
-
 // section is one part of a runbook, which has text or commands.
 type section struct{ title, text, commands string }
 
 func (r Runbook) sections() []section {
 	return slices.DeleteFunc([]section{
+		{title: "Start here", commands: r.Confirm},
 		{title: "What it means", text: r.Explanation},
-		{title: "Confirm it on the node", commands: r.Confirm},
 		{title: "Fix", text: r.Fix},
 		{title: "Does the fix disrupt running pods?", text: r.Disruption},
 		{title: "Does the fix survive a reboot?", text: r.Reboot},

@@ -48,16 +48,3 @@ func TestText(t *testing.T) {
 		}
 	}
 }
-
-func TestFind(t *testing.T) {
-	if r, err := Find(examples(), "ipamleak"); r.Code != "IPAMLeak" {
-		t.Errorf("in lower case: %q, %v", r.Code, err)
-	}
-	for name, want := range map[string]string{
-		"RuntimeDwon": "did you mean RuntimeDown?", "ipam": "did you mean IPAMLeak?", "Nonsense": "lists them", "": "lists them",
-	} {
-		if _, err := Find(examples(), name); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("Find(%q) = %v, want %q", name, err, want)
-		}
-	}
-}

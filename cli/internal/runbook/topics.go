@@ -6,13 +6,15 @@ import (
 	"strings"
 
 	"github.com/nodewhy/nodewhy/checks/finding"
-	"github.com/nodewhy/nodewhy/checks/xslices"
+	"github.com/nodewhy/nodewhy/checks/onhost"
 )
 
-// Topic is a name that people meet beside a reason's: a condition, an area or an alert.
+// Topic is a name that people meet beside a reason's: a condition, an area, an alert, or a symptom such as NotReady.
 type Topic struct {
 	Name string `json:"name"`
-	// Kind is "condition", "area" or "alert".
+	// Aliases are other words for a symptom.
+	Aliases []string `json:"aliases,omitempty"`
+	// Kind is "condition", "area", "alert" or "symptom". It is "search" for the runbooks that mention some words.
 	Kind    string `json:"kind"`
 	Meaning string `json:"meaning"`
 	// Next is what to type, one command a line.
@@ -34,25 +36,39 @@ func areaMeaning(area finding.Area) string {
 		finding.AreaNetwork:      "Pods can't talk, for a cause on this node: its links, routes, sysctls, firewall or kube-proxy.",
 		finding.AreaRuntime:      "The container runtime can't start pods: it is down or misconfigured, or lacks a program, disk or PIDs.",
 		finding.AreaKubelet:      "kubelet can't run pods: it is down or misconfigured, or the API server does not accept it.",
-		finding.AreaControlPlane: "A part of the control plane that runs on this node fails. It sets no condition, since replacing the node would not help.",
-		finding.AreaOutcome:      "Pods were seen to fail to start or talk. The cause may lie outside the node, so this is for people and never for remediation.",
+		finding.AreaControlPlane: "This node can't reach the API server, or a part of the control plane that runs here fails. It sets no condition.",
+		finding.AreaOutcome:      "Pods were seen to fail to start or talk. The cause may lie outside the node, so never drain or replace a node for this alone.",
 	}[area]
 }
 
-// Topics returns every condition, area and alert.
+// Topics returns every condition, area, symptom and alert.
 func Topics(runbooks []Runbook) (topics []Topic) {
 	where := func(keep func(Runbook) bool) []Runbook {
 		return slices.DeleteFunc(append([]Runbook{}, runbooks...), func(r Runbook) bool { return !keep(r) })
 	}
 	for _, area := range finding.Areas() {
-		topics = append(topics, Topic{string(area), "area", areaMeaning(area), askNode, where(func(r Runbook) bool { return r.Area == area })})
+		topics = append(topics, Topic{
+			Name: string(area), Kind: "area", Meaning: areaMeaning(area), Next: askNode,
+			Reasons: where(func(r Runbook) bool { return r.Area == area }),
+		})
 		if condition := area.Condition(); condition != "" {
 			meaning := areaMeaning(area) + " The condition's reason is the root cause, which may be of another area."
-			topics = append(topics, Topic{condition, "condition", meaning, askNode, where(func(r Runbook) bool { return r.Condition == condition })})
+			topics = append(topics, Topic{
+				Name: condition, Kind: "condition", Meaning: meaning, Next: askNode,
+				Reasons: where(func(r Runbook) bool { return r.Condition == condition }),
+			})
 		}
 	}
+	named := func(reasons []finding.Code) []Runbook {
+		return where(func(r Runbook) bool { return slices.Contains(reasons, r.Code) })
+	}
+	for _, s := range symptoms {
+		topics = append(topics, Topic{
+			Name: s.names[0], Aliases: s.names[1:], Kind: "symptom", Meaning: s.meaning, Next: s.next, Reasons: named(s.reasons),
+		})
+	}
 	alert := func(name, meaning, next string, reasons ...finding.Code) {
-		topics = append(topics, Topic{name, "alert", meaning, next, where(func(r Runbook) bool { return slices.Contains(reasons, r.Code) })})
+		topics = append(topics, Topic{Name: name, Kind: "alert", Meaning: meaning, Next: next, Reasons: named(reasons)})
 	}
 	alert("NodewhyNodeFault", "Pods can't start or talk on one node."+byLabel, askNode)
 	alert("NodewhyFleetFault", "Pods can't start or talk on several nodes, for one cause. Look for what they share before replacing any."+byLabel,
@@ -60,8 +76,8 @@ func Topics(runbooks []Runbook) (topics []Topic) {
 	alert("NodewhyCordonedNodeFault", "A cordoned node has a fault. Fix it before the node is uncordoned."+byLabel, askNode+"\nkubectl nodewhy canary NODE")
 	alert("NodewhyNodeWarning", "One node is at risk, though its pods may still work."+byLabel, askNode)
 	alert("NodewhyFleetWarning", "Several nodes are at risk, for one cause."+byLabel, askFleet)
-	alert("NodewhyAPIServerDown", "The nodes can't reach the API server. Running pods go on, but none starts or stops. kubectl may not work, so log in to a control-plane node.",
-		"nodewhy check", finding.APIServerUnreachable, finding.ControlPlaneCrashLooping, finding.EtcdTimeouts)
+	alert("NodewhyAPIServerDown", "The nodes can't reach the API server. Running pods go on, but none starts or stops. kubectl may not work, so run this as root on a control-plane node.",
+		onhost.Check, finding.APIServerUnreachable, finding.ControlPlaneCrashLooping, finding.EtcdTimeouts)
 	alert("NodewhyIPAMWillRunOut", "At the last hour's rate, the node runs out of pod addresses within 4 hours. Far more addresses than pods is a leak.",
 		askNode, finding.IPAMNearlyFull, finding.IPAMLeak, finding.IPAMExhausted)
 	alert("NodewhyPacketLoss", "The node's pods lose over 15% of their round trips with every peer, so the cause is at this node or its link.",
@@ -74,11 +90,6 @@ func Topics(runbooks []Runbook) (topics []Topic) {
 	alert("NodewhyLogsUnreadable", "The agent can't read kubelet's or the runtime's log, so faults that show only there go unseen. Its report says why.", askNode)
 	alert("NodewhyChecksUnknown", "For an hour, some checks could not be made on a node that has no fault to explain it. Its report says which, and why.", askNode)
 	return topics
-}
-
-// FindTopic looks a topic up in any case.
-func FindTopic(runbooks []Runbook, name string) (Topic, bool) {
-	return xslices.Find(Topics(runbooks), func(topic Topic) bool { return strings.EqualFold(topic.Name, name) })
 }
 
 // Text is the topic for a terminal.

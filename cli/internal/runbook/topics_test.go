@@ -20,7 +20,8 @@ func TestEveryAlertConditionAndAreaIsExplained(t *testing.T) {
 	}
 	runbooks := runbook.All(checks.Default())
 	for _, name := range names {
-		if topic, _ := runbook.FindTopic(runbooks, name); topic.Meaning == "" || topic.Next == "" {
+		answer, _ := runbook.Lookup(runbooks, name)
+		if topic, _ := answer.(runbook.Topic); topic.Name != name || topic.Kind == "search" || topic.Meaning == "" || topic.Next == "" {
 			t.Errorf("topics.go does not explain %s", name)
 		}
 	}

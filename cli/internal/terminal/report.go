@@ -37,7 +37,7 @@ func (p *Printer) Finding(root finding.Finding, report finding.Report) {
 			symptoms = append(symptoms, fmt.Sprintf("%s: %s", f.Reason, f.Message))
 		}
 	}
-	p.Field("causes", symptoms...)
+	p.Field("effects", symptoms...)
 	p.relatedChanges(root, report.Time)
 	if root.Fix != "" {
 		p.Field("fix", strings.Split(root.Fix, "\n")...)

@@ -38,7 +38,7 @@ func TestTheReportLeadsWithTheCause(t *testing.T) {
 	const want = `CRITICAL  CNIConfigShadowed   since 02:51 UTC (14m)
   the runtime uses a leftover config because it sorts first
   evidence  a�[2Jb
-  causes    SandboxNetworkFailing: 37 sandboxes
+  effects   SandboxNetworkFailing: 37 sandboxes
   fix       one
             two
 

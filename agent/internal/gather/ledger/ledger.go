@@ -170,9 +170,9 @@ func (r *reading) enter(pod podState, boot time.Time) entry {
 	case isKnown && e.hadObject == before.hadObject, at.since.IsZero(), at.since.After(r.now):
 		e.Since = r.now
 	default:
-		e.Since = latest(at.since, boot)
+		e.Since = xslices.Latest(at.since, boot)
 	}
-	e.Since = latest(e.Since, at.notBefore).UTC()
+	e.Since = xslices.Latest(e.Since, at.notBefore).UTC()
 	// A pod that has not been ready yet is at this stage too while its status lags, but never for so long.
 	staysUpNow := at.stage == facts.StageWorking && r.now.Sub(e.Since) >= staysUp && r.now.Sub(pod.lastProgress()) >= staysUp
 	hasSameImages := before.images == "" || before.images == e.images

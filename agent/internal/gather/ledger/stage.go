@@ -54,7 +54,7 @@ func (r *reading) locate(pod podState, before facts.Stage) position {
 		return position{stage: facts.StageEvicted, since: object.condition("DisruptionTarget").LastTransitionTime}
 	case grace > 0 && (pod.sandbox.Ready || pod.hasDir):
 		// A kubelet that restarts grants the whole period again.
-		return position{stage: facts.StageStop, since: latest(object.Metadata.DeletionTimestamp, r.kubeletStarted.Add(grace))}
+		return position{stage: facts.StageStop, since: xslices.Latest(object.Metadata.DeletionTimestamp, r.kubeletStarted.Add(grace))}
 	case object.hasEnded(), !object.Metadata.DeletionTimestamp.IsZero():
 		return position{}
 	case !pod.sandbox.Ready:
@@ -115,7 +115,7 @@ func (r *reading) locateInSpec(pod podState, before facts.Stage) position {
 		}
 		at := r.locateContainer(pod, container, status, before)
 		if at.stage == facts.StageWorking && container.Running && status.Started && !status.Ready && !runsOnce {
-			at.stage, at.since = facts.StageUnready, latest(container.Created, object.condition("Ready").LastTransitionTime)
+			at.stage, at.since = facts.StageUnready, xslices.Latest(container.Created, object.condition("Ready").LastTransitionTime)
 			at.hasWorked = at.since.Sub(container.Created) > staysUp
 			at.notBefore = container.Created.Add(time.Duration(spec.ReadinessProbe.InitialDelaySeconds) * time.Second)
 		}
@@ -165,7 +165,7 @@ func (r *reading) locateContainer(pod podState, container facts.Container, statu
 	if at.stage == facts.StageCrashing {
 		// So many restarts can't have taken longer than this. If the sandbox is older, the pod once stayed up.
 		began := r.now.Add(-time.Duration(container.Attempt+1) * (longestBackOff + max(0, lastRun)))
-		at.since, at.hasWorked = latest(began, pod.sandbox.Created), began.After(pod.sandbox.Created)
+		at.since, at.hasWorked = xslices.Latest(began, pod.sandbox.Created), began.After(pod.sandbox.Created)
 	}
 	return at
 }
@@ -174,9 +174,7 @@ func (r *reading) locateContainer(pod podState, container facts.Container, statu
 func (p podState) lastProgress() time.Time {
 	last := p.sandbox.Created
 	for _, container := range p.containers {
-		last = latest(last, container.Created, container.Finished)
+		last = xslices.Latest(last, container.Created, container.Finished)
 	}
 	return last
 }
-
-func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
