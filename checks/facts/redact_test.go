@@ -16,6 +16,7 @@ func TestRedactRemovesCredentials(t *testing.T) {
 		`{"password": "%"}`,
 		`err="bad config {\"etcd_key\":\"/x\",\"k8s_auth_token\":\"%\"}"`,
 		"client-key-data: %",
+		"DB_PASS=%", "passwd = '%'", "PWD=%", "secret_id=%", `"Credentials" : "%"`, "signature: %", "authorization=%", "tokenKey=%",
 		"AWS_SECRET_ACCESS_KEY=%",
 		"GET /v2/?X-Amz-Signature=%&a=b",
 		"eyJhbGciOiJSUzI1NiJ9.%.sig",
