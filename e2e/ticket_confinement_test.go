@@ -38,6 +38,8 @@ func TestTicketRolesAreNotRootOnNodes(t *testing.T) {
 	lab.Long(t)
 	admin := openTicket(t)
 	l, c := admin.as(onCall), admin.Cluster
+	// Pod Security would refuse some of the containers below before the policy could.
+	c.Kubectl("label", "namespace", "shop", "pod-security.kubernetes.io/enforce-")
 	c.RunPod(lab.Pod{Name: "other", Namespace: "kube-system"})
 	c.RunPod(lab.Pod{Name: "web", Namespace: "shop"})
 	agent := strings.TrimPrefix(c.AgentPod(lab.Node1), "kube-system/")

@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nodewhy/nodewhy/e2e/internal/lab"
 )
@@ -33,8 +35,8 @@ func TestTicketShowMeItsLogs(t *testing.T) {
 	l, c := admin.as(onCall), admin.Cluster
 	shell := `"command": ["sh", "-c", "sleep 1000"], `
 	twoLines := `{"exec": {"command": ["sh", "-c", "echo one; echo ` + plantedSecret + `Output; exit 1"]}}`
-	tenantPod(c, "shop", "hook", tenantImage, shell+`"lifecycle": {"postStart": `+twoLines+`},`, "")
-	tenantPod(c, "shop", "command", tenantImage, `"command": ["`+plantedSecret+`Command"],`, "")
+	tenantPod(c, "team-a", "hook", tenantImage, shell+`"lifecycle": {"postStart": `+twoLines+`},`, "")
+	tenantPod(c, "team-a", "command", tenantImage, `"command": ["`+plantedSecret+`Command"],`, "")
 	logsAwaitJournal(c, plantedSecret+"Output", 1)
 	logsAwaitJournal(c, plantedSecret+"Command", 1)
 	c.Sh(lab.Node1, "mv /opt/cni/bin/portmap /root/")
@@ -62,6 +64,51 @@ func TestTicketShowMeItsLogs(t *testing.T) {
 
 	c.Sh(lab.Node1, "systemctl stop kubelet")
 	l.ask(3, "logs node1 --archive "+file+".2", "logs.txt is missing", "snapshot.json is missing", "report.json is incomplete")
+}
+
+// largeJournal has the two kinds of line that a busy kubelet writes most.
+const largeJournal = `mkdir -p /etc/systemd/journald.conf.d
+printf '[Journal]\nRateLimitBurst=0\nSystemMaxUse=400M\nSystemKeepFree=1M\n' >/etc/systemd/journald.conf.d/zz-large.conf
+systemctl restart systemd-journald
+uid=41c31b27-7e3e-4b67-b1c2-cfb7d4cf7f15 at=$(date '+%m%d %T.000000')
+seq 100000 | sed "s|.*|\
+E$at 7 filler.go:1] \"Error syncing pod, skipping\" err=\"failed to StartContainer for web with CrashLoopBackOff: \
+back-off 5m0s restarting failed container=web pod=web-&_shop($uid)\" pod=\"shop/web-&\" podUID=\"$uid\"\\n\
+I$at 7 filler.go:2] \"VerifyControllerAttachedVolume started for volume kube-api-access-& \
+(UniqueName: kubernetes.io/secret/$uid-token) pod web-& (UID: $uid)\" pod=\"shop/web-&\"|" | systemd-cat -t kubelet`
+
+func TestTicketLogsOfALargeJournal(t *testing.T) {
+	lab.Long(t)
+	l := openTicket(t).as(onCall)
+	c := l.Cluster
+	c.Sh(lab.Node1, largeJournal)
+	c.Eventually(lab.Patience, "journald to write the last line", func() error {
+		return c.Exec(lab.Node1, "sh", "-c", "journalctl -n 50 -t kubelet | grep -q kube-api-access-100000").Err()
+	})
+	agent := c.AgentPID()
+
+	began, cmd := time.Now(), l.nodewhy("logs", lab.Node1)
+	logs, err := cmd.Output()
+	c.Must(err)
+	if got := bytes.Count(logs, []byte(" filler.go:")); got != 200_000 || c.AgentPID() != agent {
+		t.Errorf("got %d lines of 200,000; the agent's PID was %s and is %s", got, agent, c.AgentPID())
+	}
+	t.Logf("%d MB took %v, and %v of CPU time here", len(logs)>>20, time.Since(began), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
+	t.Log("on the node:", c.Sh(lab.Node1, `bash -c 'time nodewhy logs-inside 3600 | wc -c' 2>&1
+		bash -c 'time journalctl --since=-1h -t kubelet | wc -c' 2>&1`))
+
+	// This journalctl prints half of the journal, and then kills the command that runs it.
+	c.Sh(lab.Node1, "mv /usr/bin/journalctl /usr/bin/journalctl.real")
+	c.WriteFile(lab.Node1, "/usr/bin/journalctl", []byte(`#!/bin/sh
+case "$(tr '\0' ' ' </proc/$PPID/cmdline) $*" in *logs-inside*--since*) ;; *) exec journalctl.real "$@" ;; esac
+journalctl.real "$@" | head -c 30000000
+grep VmHWM /proc/$PPID/status >/proc/1/root/root/peak
+kill -KILL $PPID`), 0o755)
+	text, err := l.tryAsking(2, "logs node1", []string{"the logs of node1 broke off after", "# nodewhy: incomplete: "})
+	if err != nil {
+		t.Fatalf("%.100s…%s", err, text[max(0, len(text)-1000):])
+	}
+	t.Log(text[strings.Index(text, "# nodewhy: incomplete: "):], c.Sh(lab.Node1, "cat /root/peak"))
 }
 
 func TestTicketLogsOfK3s(t *testing.T) {
@@ -94,7 +141,7 @@ func TestTicketThePageSaysToLogIn(t *testing.T) {
 	l := openTicket(t).as(onCall)
 	c := l.Cluster
 	// A tenant's process has the agent's name and is older, and its image has a nodewhy too.
-	tenantPod(c, "shop", "impostor", tenantImage, `"command": ["sh", "-c", "mkdir -p /usr/local/bin; cd /usr/local/bin; `+
+	tenantPod(c, "team-a", "impostor", tenantImage, `"command": ["sh", "-c", "mkdir -p /usr/local/bin; cd /usr/local/bin; `+
 		`printf '#!/bin/sh\\nsleep 1000; exit\\n' >nodewhy-agent; printf '#!/bin/sh\\necho impostor\\n' >nodewhy; chmod +x *; ./nodewhy-agent"],`, "")
 	c.Eventually(lab.Patience, "the impostor", func() error {
 		return c.Exec(lab.Node1, "sh", "-c", `[ "$(pgrep -cx nodewhy-agent)" -ge 2 ]`).Err()
