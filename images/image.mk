@@ -17,9 +17,10 @@ $(BINARIES): dist/build/%/nodewhy:
 	CGO_ENABLED=0 GOOS=$(firstword $(subst _, ,$*)) GOARCH=$(lastword $(subst _, ,$*)) \
 		go build $(BUILD_FLAGS) $(if $(filter linux_%,$*),-o $(@D)/ ./agent/cmd/...,-o $@ ./agent/cmd/nodewhy)
 
-dist: $(BINARIES) ## dist/release: packages, archives, the image and checksums, for PLATFORMS
+dist: $(BINARIES) ## dist/release: packages, archives, the image, the chart, a krew manifest and SBOMs, for PLATFORMS
 	rm -rf dist/release
-	CGO_ENABLED=0 go -C tools run ./dist -version '$(VERSION)' -source .. -output ../dist/release $(BINARIES:%=../%)
+	CGO_ENABLED=0 go -C tools run ./dist -version '$(VERSION)' -url '$(RELEASE_URL)' -source .. -output ../dist/release \
+		$(BINARIES:%=../%)
 
 push: $(LINUX_BINARIES) ## send the amd64 and arm64 image to your registry, as IMAGE=...
 	CGO_ENABLED=0 go -C tools run ./push -tag '$(IMAGE)' -version '$(VERSION)' $(LINUX_BINARIES:%=../%)

@@ -24,10 +24,7 @@ const agentProgram = "nodewhy-agent"
 var pluginNames = []string{"kubectl-nodewhy", "kubectl_complete-nodewhy"}
 
 func (r *release) archive(b binary) error {
-	program := "nodewhy"
-	if b.os == "windows" {
-		program += ".exe"
-	}
+	program := b.program()
 	sources := map[string]string{program: b.path}
 	if b.os == "linux" {
 		sources[agentProgram] = oci.AgentBeside(b.path)
@@ -52,14 +49,18 @@ func (r *release) archive(b binary) error {
 		}
 	}
 
-	name := fmt.Sprintf("nodewhy_%s_%s_%s", r.version, b.os, b.arch)
+	name := r.fileName("nodewhy", b)
 	if b.os == "windows" {
 		return r.write(name+".zip", func(w io.Writer) error {
 			archive := zip.NewWriter(w)
 			return errors.Join(archive.AddFS(files), archive.Close())
 		})
 	}
-	return r.write(name+".tar.gz", func(w io.Writer) error {
+	return r.writeTarGzip(name+".tar.gz", files)
+}
+
+func (r *release) writeTarGzip(name string, files fs.FS) error {
+	return r.write(name, func(w io.Writer) error {
 		compressed := gzip.NewWriter(w)
 		return errors.Join(writeTar(compressed, files), compressed.Close())
 	})

@@ -16,9 +16,11 @@ import (
 	"github.com/nodewhy/nodewhy/tools/internal/elftest"
 )
 
-func TestReleaseHasEveryFileWithItsChecksum(t *testing.T) {
+// buildRelease makes one for three platforms, from stand-ins for the binaries.
+func buildRelease(t *testing.T) *release {
+	t.Helper()
 	dir := t.TempDir()
-	r := release{version: "v1.2.3", source: "../..", output: filepath.Join(dir, "out")}
+	r := &release{version: "v1.2.3", source: "../..", output: filepath.Join(dir, "out")}
 	if err := r.build([]string{
 		elftest.Write(t, dir+"/linux_amd64/nodewhy", elf.EM_X86_64, elf.PT_LOAD),
 		elftest.Write(t, dir+"/linux_arm64/nodewhy", elf.EM_AARCH64, elf.PT_LOAD),
@@ -26,11 +28,18 @@ func TestReleaseHasEveryFileWithItsChecksum(t *testing.T) {
 	}); err != nil {
 		t.Fatal(err)
 	}
+	return r
+}
+
+func TestReleaseHasEveryFileWithItsChecksum(t *testing.T) {
+	r := buildRelease(t)
 	var want []string
 	for _, name := range []string{
-		"nodewhy_v1.2.3_linux_amd64.tar.gz", "nodewhy_1.2.3_amd64.deb", "nodewhy-1.2.3-1.x86_64.rpm",
-		"nodewhy_v1.2.3_linux_arm64.tar.gz", "nodewhy_1.2.3_arm64.deb", "nodewhy-1.2.3-1.aarch64.rpm",
-		"nodewhy_v1.2.3_windows_amd64.zip", "nodewhy_v1.2.3_image.tar",
+		"nodewhy_v1.2.3_linux_amd64.tar.gz", "nodewhy_v1.2.3_linux_amd64.cdx.json", "nodewhy_1.2.3_amd64.deb", "nodewhy-1.2.3-1.x86_64.rpm",
+		"nodewhy_v1.2.3_linux_arm64.tar.gz", "nodewhy_v1.2.3_linux_arm64.cdx.json", "nodewhy_1.2.3_arm64.deb", "nodewhy-1.2.3-1.aarch64.rpm",
+		"nodewhy_v1.2.3_windows_amd64.zip", "nodewhy_v1.2.3_windows_amd64.cdx.json", "nodewhy_v1.2.3_image.tar", "nodewhy-1.2.3.tgz",
+		"kubectl-nodewhy_v1.2.3_linux_amd64.tar.gz", "kubectl-nodewhy_v1.2.3_linux_arm64.tar.gz",
+		"kubectl-nodewhy_v1.2.3_windows_amd64.tar.gz", "krew/nodewhy.yaml",
 	} {
 		content, err := os.ReadFile(filepath.Join(r.output, name))
 		if err != nil {
@@ -74,6 +83,7 @@ func TestPackageVersion(t *testing.T) {
 		"v1.2.3-rc.1":            "1.2.3~rc.1",
 		"v1.2.3-4-gabc123-dirty": "1.2.3+4.gabc123.dirty",
 		"v1.2.3-rc.1-4-gabc123":  "1.2.3~rc.1+4.gabc123",
+		"v1.2.3-dev-gabc123":     "1.2.3~dev+gabc123",
 		"abc123-dirty":           "0.0.0+abc123.dirty",
 		"dev":                    "0.0.0+dev",
 	} {

@@ -30,7 +30,7 @@ func (r *release) packages(b binary) error {
 			VersionSchema: "none",
 			Section:       "admin",
 			Maintainer:    "The nodewhy project",
-			Description:   "Says why pods can't start or talk on a Kubernetes node",
+			Description:   description,
 			Overridables: nfpm.Overridables{
 				Contents: append(files.Contents{
 					{Source: b.path, Destination: "/usr/bin/nodewhy", FileInfo: executable()},
@@ -60,4 +60,9 @@ func packageVersion(version string) string {
 		prerelease, commits = "", prerelease
 	}
 	return number + strings.Replace(prerelease, "-", "~", 1) + strings.ReplaceAll(strings.Replace(commits, "-", "+", 1), "-", ".")
+}
+
+// semanticVersion is the same version as Helm and krew want it.
+func semanticVersion(version string) string {
+	return strings.Replace(packageVersion(version), "~", "-", 1)
 }
