@@ -71,6 +71,8 @@ func (c *fakeAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch call := verb + " " + resource; {
 	case call == c.forbidden:
 		http.Error(w, fmt.Sprintf(`User "u" cannot %s resource %q`, verb, resource), http.StatusForbidden)
+	case call == "create selfsubjectrulesreviews":
+		fmt.Fprint(w, "{}")
 	case call == "get nodes" && c.created == "":
 		fmt.Fprintf(w, `{"status": {"conditions": [%s]}}`, c.conditionsBefore)
 	case call == "get nodes":

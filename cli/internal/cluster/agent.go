@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,19 +39,6 @@ func FindAgent(pods []corev1.Pod) (agent corev1.Pod, found bool) {
 // only those in the agent's namespace, which must then be kube-system or fallbackNamespace.
 func (c *Client) PodsOnNode(ctx context.Context, node, labels, fallbackNamespace string) ([]corev1.Pod, error) {
 	return c.podsBesideAgent(ctx, metav1.ListOptions{LabelSelector: labels, FieldSelector: "spec.nodeName=" + node}, fallbackNamespace)
-}
-
-// AgentTemplate returns the pod that the agent's DaemonSet makes, for a user who may read that but not its pods.
-// It knows only the chart's default name.
-func (c *Client) AgentTemplate(ctx context.Context, fallbackNamespace string) (agent corev1.Pod, found bool) {
-	for _, namespace := range agentNamespaces(fallbackNamespace) {
-		if set, err := Get[appsv1.DaemonSet](ctx, c, DaemonSets, namespace, "nodewhy"); err == nil {
-			pod := corev1.Pod{ObjectMeta: set.Spec.Template.ObjectMeta, Spec: set.Spec.Template.Spec}
-			pod.Namespace, pod.OwnerReferences = namespace, []metav1.OwnerReference{{Kind: "DaemonSet"}}
-			return FindAgent([]corev1.Pod{pod})
-		}
-	}
-	return agent, false
 }
 
 func agentNamespaces(fallback string) []string {
