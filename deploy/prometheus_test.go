@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -21,8 +22,8 @@ type alert struct {
 	Alert, For  string
 	Labels      struct{ Severity string }
 	Annotations struct {
-		Summary string
-		Runbook string `yaml:"runbook_url"`
+		Summary, Description string
+		Runbook              string `yaml:"runbook_url"`
 	}
 }
 
@@ -94,16 +95,28 @@ func TestEveryAlertHasARunbook(t *testing.T) {
 	}
 }
 
+func TestAdviceStartsFromThePlugin(t *testing.T) {
+	for _, a := range alerts(t) {
+		_, command, _ := strings.Cut(a.Annotations.Description, "`")
+		// This one is about Prometheus's own settings.
+		if a.Alert != "NodewhyNotScraped" && !strings.HasPrefix(command, "kubectl nodewhy ") {
+			t.Errorf("the first command of %s is not `kubectl nodewhy`: %s", a.Alert, a.Annotations.Description)
+		}
+	}
+}
+
 func TestGeneratedAlertTable(t *testing.T) {
 	placeholders := strings.NewReplacer(
-		`{{ if eq $labels.area "controlplane" }}Trouble with the control plane{{ else }}Pods can't start or talk{{ end }}`, "Pods can't start or talk",
 		"{{ if gt $value 1.0 }}s{{ end }}", "s",
 		"{{ $labels.node }}", "*node*", "{{ $labels.reason }}", "*reason*", "{{ $value }}", "*n*", "{{ $value | humanizeDuration }}", "*so long*",
 		"{{ $value | humanizePercentage }}", "*a share*")
+	// Of a summary with several wordings, the table shows the last.
+	wordings := regexp.MustCompile(`^{{ if eq .*{{- else }}(.*?){{ end }}`)
 	table := "| Alert | Severity | After | Says |\n|---|---|---|---|\n"
 	for _, a := range alerts(t) {
 		// A page has no `for`: the rule that it reads waits for a minute.
-		table += fmt.Sprintf("| `%s` | %s | %s | %s |\n", a.Alert, a.Labels.Severity, cmp.Or(a.For, "1m"), placeholders.Replace(a.Annotations.Summary))
+		table += fmt.Sprintf("| `%s` | %s | %s | %s |\n", a.Alert, a.Labels.Severity, cmp.Or(a.For, "1m"),
+			placeholders.Replace(wordings.ReplaceAllString(a.Annotations.Summary, "$1")))
 	}
 	testkit.GeneratedSection(t, "../docs/alerts.md", table)
 }

@@ -102,7 +102,7 @@ func TestHelmInstallToUninstall(t *testing.T) {
 		t.Errorf("the report, from another node: %v, want it refused", err)
 	}
 	monitoring.checkMetrics()
-	monitoring.checkDashboard()
+	monitoring.checkDashboard(choice{node: ".*", reason: ".*"}, "Stuck pods by stage", "Stuck pods by node")
 
 	alert := monitoring.awaitOnlyAlert("firing")
 	if alert.Labels["alertname"] != "NodewhyNodeFault" || alert.Labels["node"] != lab.Node1 || alert.Labels["reason"] != reason {

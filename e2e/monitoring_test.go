@@ -34,7 +34,8 @@ type webhookAlert struct {
 	Labels, Annotations map[string]string
 }
 
-func startMonitoring(c *lab.Cluster) *monitoring {
+// startMonitoring takes more entries for scrape_configs.
+func startMonitoring(c *lab.Cluster, moreScrapes ...string) *monitoring {
 	m := &monitoring{c: c, client: c.Client(lab.ControlPlane)}
 	webhook := &httptest.Server{Listener: c.Listen(lab.ControlPlane, webhookAddress), Config: &http.Server{Handler: m}}
 	webhook.Start()
@@ -53,9 +54,9 @@ receivers: [{name: hook, webhook_configs: [{url: "http://%s", send_resolved: tru
 global: {evaluation_interval: 1s}
 rule_files: [%q]
 alerting: {alertmanagers: [{static_configs: [{targets: [%q]}]}]}
-%s`, rules, alertmanagerAddress, scrapeConfig),
+%s`, rules, alertmanagerAddress, scrapeConfig+strings.Join(moreScrapes, "\n")),
 		"--storage.tsdb.path=data", "--web.listen-address="+prometheusAddress)
-	c.Eventually(lab.Patience, "Prometheus to scrape both agents", func() error { return m.hasSeries(`sum(up{job="nodewhy", node=~"node[12]"}) == 2`) })
+	c.Eventually(lab.Patience, "Prometheus to scrape both agents", func() error { return m.hasSeries(`sum(up{job="nodewhy", cluster="", node=~"node[12]"}) == 2`) })
 	return m
 }
 
@@ -110,13 +111,25 @@ func (m *monitoring) awaitOnlyAlert(status string) (latest webhookAlert) {
 	return latest
 }
 
-func (m *monitoring) hasSeries(query string) error {
-	body, err := lab.Fetch(m.client, http.MethodGet, "http://"+prometheusAddress+"/api/v1/query?query="+url.QueryEscape(query), nil)
+// promSeries is one series of a query's answer. Only an instant query gives it a Value, which is a time and a number.
+type promSeries struct {
+	Metric map[string]string
+	Value  [2]json.Number
+}
+
+// ask calls the API's "query" or "query_range".
+func (m *monitoring) ask(endpoint string, parameters url.Values) ([]promSeries, error) {
+	body, err := lab.Fetch(m.client, http.MethodGet, "http://"+prometheusAddress+"/api/v1/"+endpoint+"?"+parameters.Encode(), nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var answer struct{ Data struct{ Result []struct{} } }
-	if err := json.Unmarshal(body, &answer); err != nil || len(answer.Data.Result) == 0 {
+	var answer struct{ Data struct{ Result []promSeries } }
+	err = json.Unmarshal(body, &answer)
+	return answer.Data.Result, err
+}
+
+func (m *monitoring) hasSeries(query string) error {
+	if series, err := m.ask("query", url.Values{"query": {query}}); len(series) == 0 {
 		return errors.Join(err, fmt.Errorf("no series for %s", query))
 	}
 	return nil
@@ -132,42 +145,4 @@ func (m *monitoring) checkMetrics() {
 	series := bytes.Count(scrape, []byte("\nnodewhy_"))
 	m.c.T.Logf("%d series", series)
 	m.c.Must(m.hasSeries(fmt.Sprintf("max(scrape_samples_scraped) <= %d", maxSeries)))
-}
-
-// checkDashboard runs every panel's and variable's query, with "All" and with a choice of nodes and reason.
-func (m *monitoring) checkDashboard() {
-	var dashboard struct {
-		Panels     []struct{ Targets []struct{ Expr string } }
-		Templating struct{ List []struct{ Query string } }
-	}
-	content, err := os.ReadFile(lab.Path("deploy/grafana/nodewhy.json"))
-	m.c.Must(err)
-	m.c.Must(json.Unmarshal(content, &dashboard))
-	var queries []string
-	for _, panel := range dashboard.Panels {
-		for _, target := range panel.Targets {
-			queries = append(queries, target.Expr)
-		}
-	}
-	if len(queries) == 0 {
-		m.c.T.Fatal("the dashboard has no queries")
-	}
-	for _, variable := range dashboard.Templating.List {
-		if arguments, ok := strings.CutPrefix(variable.Query, "label_values("); ok {
-			metric, label, _ := strings.Cut(strings.TrimSuffix(arguments, ")"), ", ")
-			queries = append(queries, fmt.Sprintf(`%s{%s!=""}`, metric, label))
-		}
-	}
-	for _, selection := range []*strings.Replacer{
-		strings.NewReplacer("$__rate_interval", "1m", "$node", ".*", "$reason", ".*"),
-		strings.NewReplacer("$__rate_interval", "1m", "$node", "(node1|node2)", "$reason", "FlannelSubnetEnvMissing"),
-	} {
-		m.c.Eventually(lab.Patience, "every dashboard query to return series", func() (err error) {
-			for _, query := range queries {
-				err = errors.Join(err, m.hasSeries(selection.Replace(query)))
-			}
-			return err
-		})
-	}
-	m.c.T.Logf("%d dashboard queries return series", len(queries))
 }

@@ -36,7 +36,7 @@ tests:
           - exp_labels: {severity: critical, reason: RuntimeDown, area: runtime}
             exp_annotations:
               summary: "Pods can't start or talk on 1 node: RuntimeDown"
-              description: "Look for what they share, such as a rollout or a node image, before replacing any. Run `kubectl nodewhy fleet`, then `kubectl nodewhy node NAME` for the fix. Nodes: a"
+              description: "Look for what they share, such as a rollout or a node image, before replacing any. Run `kubectl nodewhy fleet`, then `kubectl nodewhy node NAME` for the fix. If its agent does not answer, log in to the node, and run this as root: `sh -c 'PATH=$PATH:/proc/$(pgrep -xo -U0 --ns 1 --nslist pid nodewhy-agent)/root/usr/local/bin nodewhy check'`. Nodes: a"
               runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/reasons/RuntimeDown.md
       - {eval_time: 19m, alertname: NodewhyFleetFault, exp_alerts: []}
       - {eval_time: 19m, alertname: NodewhyNodeFault, exp_alerts: []}
@@ -144,7 +144,7 @@ tests:
           - exp_labels: {severity: critical, reason: APIServerUnreachable, area: controlplane}
             exp_annotations:
               summary: "The API server is down or cut off: 2 of the nodes can't reach it"
-              description: "Running pods carry on, but nothing can start or change. Don't drain or replace nodes. cp has ControlPlaneCrashLooping. Log in to a control-plane node, and run `nodewhy check`, which needs no API. If it finds nothing, or your provider runs the control plane, look at its status page and the load balancer."
+              description: "Running pods carry on, but nothing can start or change. Don't drain or replace nodes. cp has ControlPlaneCrashLooping. Run `kubectl nodewhy fleet`. If kubectl gets no answer, log in to a control-plane node, and run this as root: `sh -c 'PATH=$PATH:/proc/$(pgrep -xo -U0 --ns 1 --nslist pid nodewhy-agent)/root/usr/local/bin nodewhy check'`. If it finds nothing, or your provider runs the control plane, look at its status page and the load balancer."
               runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/alerts.md#nodewhyapiserverdown
       - {eval_time: 15m, alertname: NodewhyAPIServerDown, exp_alerts: []}
 
@@ -164,11 +164,26 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, node: a, reason: APIServerUnreachable, area: controlplane}
             exp_annotations:
-              summary: "Trouble with the control plane on a: APIServerUnreachable"
-              description: "Its conditions may be out of date, so log in to a and run `nodewhy check`."
+              summary: "kubelet can't reach the API server on a: APIServerUnreachable"
+              description: "For the fix, run `kubectl nodewhy node a`. If its agent does not answer, log in to a, and run this as root: `sh -c 'PATH=$PATH:/proc/$(pgrep -xo -U0 --ns 1 --nslist pid nodewhy-agent)/root/usr/local/bin nodewhy check'`."
               runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/reasons/APIServerUnreachable.md
 
-  - name: nor are half of the nodes
+  - name: only a control-plane node's own fault is blamed on the control plane
+    interval: 10s
+    input_series:
+      - series: nodewhy_finding{node="cp",reason="ControlPlaneCrashLooping",area="controlplane",severity="critical"}
+        values: 1x30
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: NodewhyNodeFault
+        exp_alerts:
+          - exp_labels: {severity: critical, node: cp, reason: ControlPlaneCrashLooping, area: controlplane}
+            exp_annotations:
+              summary: "A control-plane component is failing on cp: ControlPlaneCrashLooping"
+              description: "For the fix, run `kubectl nodewhy node cp`. If its agent does not answer, log in to cp, and run this as root: `sh -c 'PATH=$PATH:/proc/$(pgrep -xo -U0 --ns 1 --nslist pid nodewhy-agent)/root/usr/local/bin nodewhy check'`."
+              runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/reasons/ControlPlaneCrashLooping.md
+
+  - name: half of the nodes being cut off is no outage either
     interval: 10s
     input_series:
       - series: up{job="nodewhy",node="a"}
@@ -190,8 +205,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, reason: APIServerUnreachable, area: controlplane}
             exp_annotations:
-              summary: "Trouble with the control plane on 2 nodes: APIServerUnreachable"
-              description: "Their conditions may be out of date, so log in to one and run `nodewhy check`. Nodes: a b"
+              summary: "kubelet can't reach the API server on 2 nodes: APIServerUnreachable"
+              description: "Look for what they share, such as a rollout or a node image, before replacing any. Run `kubectl nodewhy fleet`, then `kubectl nodewhy node NAME` for the fix. If its agent does not answer, log in to the node, and run this as root: `sh -c 'PATH=$PATH:/proc/$(pgrep -xo -U0 --ns 1 --nslist pid nodewhy-agent)/root/usr/local/bin nodewhy check'`. Nodes: a b"
               runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/reasons/APIServerUnreachable.md
 
   - name: a warning that spreads is one ticket at every moment

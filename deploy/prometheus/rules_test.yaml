@@ -16,7 +16,7 @@ tests:
           - exp_labels: {severity: critical, node: a, reason: CNIPluginMissing, area: cni}
             exp_annotations:
               summary: "Pods can't start or talk on a: CNIPluginMissing"
-              description: "A plugin that the CNI config names is not there. For the fix, run `kubectl nodewhy node a`, or `nodewhy check` on the node."
+              description: "A plugin that the CNI config names is not there. For the fix, run `kubectl nodewhy node a`."
               runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/reasons/CNIPluginMissing.md
       - {eval_time: 2m, alertname: NodewhyFleetFault, exp_alerts: []}
       - {eval_time: 9m, alertname: NodewhyNodeFault, exp_alerts: []}
@@ -38,7 +38,7 @@ tests:
           - exp_labels: {severity: critical, reason: RuntimeDown, area: runtime}
             exp_annotations:
               summary: "Pods can't start or talk on 2 nodes: RuntimeDown"
-              description: "Look for what they share, such as a rollout or a node image, before replacing any. Run `kubectl nodewhy fleet`, then `kubectl nodewhy node NAME` for the fix. Nodes: a b"
+              description: "Look for what they share, such as a rollout or a node image, before replacing any. Run `kubectl nodewhy fleet`, then `kubectl nodewhy node NAME` for the fix. If its agent does not answer, log in to the node, and run this as root: `sh -c 'PATH=$PATH:/proc/$(pgrep -xo -U0 --ns 1 --nslist pid nodewhy-agent)/root/usr/local/bin nodewhy check'`. Nodes: a b"
               runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/reasons/RuntimeDown.md
       - eval_time: 3m
         alertname: NodewhyNodeFault
@@ -46,7 +46,7 @@ tests:
           - exp_labels: {severity: critical, node: b, reason: CNIConfigInvalid, area: cni}
             exp_annotations:
               summary: "Pods can't start or talk on b: CNIConfigInvalid"
-              description: "For the fix, run `kubectl nodewhy node b`, or `nodewhy check` on the node."
+              description: "For the fix, run `kubectl nodewhy node b`."
               runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/reasons/CNIConfigInvalid.md
       - {eval_time: 20m, alertname: NodewhyFleetWarning, exp_alerts: []}
       - {eval_time: 20m, alertname: NodewhyNodeWarning, exp_alerts: []}
@@ -85,7 +85,7 @@ tests:
           - exp_labels: {severity: critical, reason: KubeletDown, area: kubelet}
             exp_annotations:
               summary: "Pods can't start or talk on 12 nodes: KubeletDown"
-              description: "Look for what they share, such as a rollout or a node image, before replacing any. Run `kubectl nodewhy fleet`, then `kubectl nodewhy node NAME` for the fix. Nodes: a b c d e f g h i j and more"
+              description: "Look for what they share, such as a rollout or a node image, before replacing any. Run `kubectl nodewhy fleet`, then `kubectl nodewhy node NAME` for the fix. If its agent does not answer, log in to the node, and run this as root: `sh -c 'PATH=$PATH:/proc/$(pgrep -xo -U0 --ns 1 --nslist pid nodewhy-agent)/root/usr/local/bin nodewhy check'`. Nodes: a b c d e f g h i j and more"
               runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/reasons/KubeletDown.md
 
   - name: a node scraped twice, or one node in each of two clusters, is no fleet
@@ -105,12 +105,12 @@ tests:
           - exp_labels: {severity: critical, node: a, reason: DiskFull, area: runtime, cluster: x}
             exp_annotations:
               summary: "Pods can't start or talk on a: DiskFull"
-              description: "For the fix, run `kubectl nodewhy node a`, or `nodewhy check` on the node."
+              description: "For the fix, run `kubectl nodewhy node a`. If its agent does not answer, log in to a, and run this as root: `sh -c 'PATH=$PATH:/proc/$(pgrep -xo -U0 --ns 1 --nslist pid nodewhy-agent)/root/usr/local/bin nodewhy check'`."
               runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/reasons/DiskFull.md
           - exp_labels: {severity: critical, node: b, reason: DiskFull, area: runtime, cluster: z}
             exp_annotations:
               summary: "Pods can't start or talk on b: DiskFull"
-              description: "For the fix, run `kubectl nodewhy node b`, or `nodewhy check` on the node."
+              description: "For the fix, run `kubectl nodewhy node b`. If its agent does not answer, log in to b, and run this as root: `sh -c 'PATH=$PATH:/proc/$(pgrep -xo -U0 --ns 1 --nslist pid nodewhy-agent)/root/usr/local/bin nodewhy check'`."
               runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/reasons/DiskFull.md
 
   - name: warnings are tickets
@@ -202,14 +202,36 @@ tests:
           - exp_labels: {severity: warning, node: down}
             exp_annotations:
               summary: "No nodewhy agent answers on down, so its faults go unseen"
-              description: "Run `kubectl get pods -A -l app.kubernetes.io/name=nodewhy --field-selector spec.nodeName=down`, or `nodewhy check` on the node."
+              description: "Run `kubectl nodewhy fleet` to see why the agent on down does not run. If it runs, check the firewall between it and Prometheus."
               runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/alerts.md#nodewhyagentmissing
           - exp_labels: {severity: warning, node: bare}
             exp_annotations:
               summary: "No nodewhy agent answers on bare, so its faults go unseen"
-              description: "Run `kubectl get pods -A -l app.kubernetes.io/name=nodewhy --field-selector spec.nodeName=bare`, or `nodewhy check` on the node."
+              description: "Run `kubectl nodewhy fleet` to see why the agent on bare does not run. If it runs, check the firewall between it and Prometheus."
               runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/alerts.md#nodewhyagentmissing
       - {eval_time: 12m, alertname: NodewhyNotScraped, exp_alerts: []}
+
+  - name: an agent that is scraped once between crashes keeps restarting, and one that is upgraded three times does not
+    interval: 1m
+    input_series:
+      - {series: 'nodewhy_process_start_time_seconds{node="loops"}', values: 0 stale _x6 480 stale _x6 960 stale _x6 1440 stale _x6 1920 stale _x6 2400 stale _x6 2880 stale _x6 3360 stale _x6}
+      - {series: 'nodewhy_process_start_time_seconds{node="upgraded"}', values: 0x9 600 600 720 720 840x50}
+      # The start time is derived from the boot time, which can read a second off.
+      - {series: 'nodewhy_process_start_time_seconds{node="steady"}', values: 0x9 1x9 0x9 1x9 0x9 1x9 0x9}
+    promql_expr_test:
+      - expr: group by (node) (count_over_time(ALERTS{alertname="NodewhyAgentRestarting",alertstate="firing"}[1h]))
+        eval_time: 60m
+        exp_samples: [{labels: '{node="loops"}', value: 1}]
+    alert_rule_test:
+      - {eval_time: 30m, alertname: NodewhyAgentRestarting, exp_alerts: []}
+      - eval_time: 40m
+        alertname: NodewhyAgentRestarting
+        exp_alerts:
+          - exp_labels: {severity: warning, node: loops}
+            exp_annotations:
+              summary: "The nodewhy agent on loops keeps restarting, so its faults may go unseen"
+              description: "Run `kubectl nodewhy node loops`. Then read the agent's last log, with `kubectl logs --previous`."
+              runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/alerts.md#nodewhyagentrestarting
 
   - name: no target at all is one alert
     interval: 1m
@@ -242,7 +264,7 @@ tests:
           - exp_labels: {severity: warning, node: a}
             exp_annotations:
               summary: "The nodewhy agent on a last looked at it 10m 0s ago"
-              description: "Its findings are that old. Read its log, then restart it."
+              description: "Its findings are that old. Run `kubectl nodewhy node a` to see whether the node is short of CPU or memory, then restart the agent."
               runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/alerts.md#nodewhyagentstale
 
   - name: a blind agent, with one alert for each cause
@@ -300,7 +322,7 @@ tests:
           - exp_labels: {severity: critical, node: a, reason: PodStartFailing, area: outcome}
             exp_annotations:
               summary: "Pods can't start or talk on a: PodStartFailing"
-              description: "This was measured, and its cause may lie outside the node. For the fix, run `kubectl nodewhy node a`, or `nodewhy check` on the node."
+              description: "This was measured, and its cause may lie outside the node. For the fix, run `kubectl nodewhy node a`."
               runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/reasons/PodStartFailing.md
       - eval_time: 2m
         alertname: NodewhyFleetFault

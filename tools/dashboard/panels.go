@@ -23,8 +23,12 @@ func datasource() common.DataSourceRef {
 func labelVariable(label, title, metric string) *dashboard.QueryVariableBuilder {
 	return dashboard.NewQueryVariableBuilder(label).Label(title).Datasource(datasource()).
 		Query(dashboard.StringOrMap{String: cog.ToPtr(fmt.Sprintf("label_values(%s, %s)", metric, label))}).
-		Refresh(dashboard.VariableRefreshOnTimeRangeChanged).Sort(dashboard.VariableSortAlphabeticalAsc).
-		Multi(true).IncludeAll(true).AllValue(".*").
+		Refresh(dashboard.VariableRefreshOnTimeRangeChanged).Sort(dashboard.VariableSortAlphabeticalAsc)
+}
+
+// withAll lets a variable take several values, and starts it at all of them.
+func withAll(variable *dashboard.QueryVariableBuilder) *dashboard.QueryVariableBuilder {
+	return variable.Multi(true).IncludeAll(true).AllValue(".*").
 		Current(dashboard.VariableOption{
 			Text:  dashboard.StringOrArrayOfString{String: cog.ToPtr("All")},
 			Value: dashboard.StringOrArrayOfString{String: cog.ToPtr("$__all")},
@@ -42,7 +46,7 @@ func colours(below string, from float64, above string) *dashboard.ThresholdsConf
 
 // count is one number, which takes its colour when it isn't zero.
 func count(title, colour, expr string) *stat.PanelBuilder {
-	return stat.NewPanelBuilder().Title(title).Datasource(datasource()).Span(6).Height(4).
+	return stat.NewPanelBuilder().Title(title).Datasource(datasource()).Span(4).Height(4).
 		WithTarget(query(expr).Instant()).
 		ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"})).
 		GraphMode(common.BigValueGraphModeNone).
@@ -57,18 +61,17 @@ func graph(title, unit, legend, expr string) *timeseries.PanelBuilder {
 			DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom))
 }
 
-// timeline draws 1 as a warning and 2 as critical.
-func timeline(title, legend, expr string) *statetimeline.PanelBuilder {
-	state := func(text, colour string) dashboard.ValueMappingResult {
-		return dashboard.ValueMappingResult{Text: &text, Color: &colour}
+// state is what a timeline draws for one value.
+type state struct{ value, text, colour string }
+
+func timeline(title, legend, expr string, states ...state) *statetimeline.PanelBuilder {
+	options := map[string]dashboard.ValueMappingResult{}
+	for _, s := range states {
+		options[s.value] = dashboard.ValueMappingResult{Text: &s.text, Color: &s.colour}
 	}
-	return statetimeline.NewPanelBuilder().Title(title).Datasource(datasource()).Span(16).Height(8).
-		WithTarget(query(expr).Range().LegendFormat(legend)).
-		NoValue("No findings").FillOpacity(80).
-		Mappings([]dashboard.ValueMapping{{ValueMap: &dashboard.ValueMap{
-			Type:    dashboard.MappingTypeValueToText,
-			Options: map[string]dashboard.ValueMappingResult{"1": state("warning", "orange"), "2": state("critical", "red")},
-		}}})
+	return statetimeline.NewPanelBuilder().Title(title).Datasource(datasource()).Span(12).Height(8).
+		WithTarget(query(expr).Range().LegendFormat(legend)).FillOpacity(80).
+		Mappings([]dashboard.ValueMapping{{ValueMap: &dashboard.ValueMap{Type: dashboard.MappingTypeValueToText, Options: options}}})
 }
 
 // list is a table, largest value first, in which a click on a reason or a node selects it.
@@ -98,7 +101,17 @@ func sortBy(column string, descending bool) []cog.Builder[common.TableSortByFiel
 	return []cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName(column).Desc(descending)}
 }
 
+// link leads to this dashboard with other variables, and keeps the data source, the cluster and the time.
+func link(variables string) string {
+	return "/d/" + uid + "?" + variables + "&${datasource:queryparam}&${cluster:queryparam}&${__url_time_range}"
+}
+
 func selects(variable, kept string) []dashboard.DynamicConfigValue {
-	url := fmt.Sprintf("/d/%s?var-%s=${__value.raw}&${%s:queryparam}&${datasource:queryparam}&${__url_time_range}", uid, variable, kept)
+	url := link(fmt.Sprintf("var-%s=${__value.raw}&${%s:queryparam}", variable, kept))
 	return []dashboard.DynamicConfigValue{{Id: "links", Value: []map[string]string{{"title": "Select this " + variable, "url": url}}}}
+}
+
+// hidden is for the value column of a table in which every value is 1.
+func hidden() []dashboard.DynamicConfigValue {
+	return []dashboard.DynamicConfigValue{{Id: "custom.hidden", Value: true}}
 }

@@ -66,7 +66,7 @@ func faultyState(t *testing.T) *monitor.State {
 		{Kind: facts.ProbePeerTCP, Outcome: facts.ProbeAnswered, Loss: facts.ProbeLoss{{Sent: 100, Lost: 25}}},
 	}
 	state.Snapshot.Probes.Value.Totals = []facts.ProbeTotal{{Kind: facts.ProbePodNetwork, Sent: 9, Lost: 1, RoundTrips: 4 * time.Millisecond}}
-	state.Snapshot.Node = facts.Present(facts.Node{Unschedulable: true})
+	state.Snapshot.Node = facts.Present(facts.Node{Unschedulable: true, Ready: "Unknown"})
 	state.Snapshot.Ledger = facts.Present(facts.Ledger{Controls: 2, Pods: []facts.LedgerPod{{Stage: facts.StageImage}, {Stage: facts.StageWorking}}})
 	state.Snapshot.Time = start
 	state.Findings = []finding.Finding{
@@ -111,7 +111,7 @@ func TestScrapeFollowsTheConventions(t *testing.T) {
 }
 
 func TestRulesAndDashboardUseOnlyOurMetrics(t *testing.T) {
-	text := scrape(t, faultyState(t))
+	text := get(t, Handler(func() *monitor.State { return faultyState(t) }, "v1", guardWithOnePanic(faultyState(t))))
 	for _, path := range []string{"prometheus/rules.yaml", "grafana/nodewhy.json"} {
 		for _, name := range regexp.MustCompile(`:?nodewhy_\w+`).FindAllString(testkit.Read(t, "../../../../deploy/"+path), -1) {
 			isRecorded := name[0] == ':' // as in node:nodewhy_finding:lasting

@@ -21,6 +21,15 @@ func nodeMetrics() []metric {
 			},
 		},
 		{
+			"nodewhy_node_ready", gauge, nil,
+			"Whether the Node's Ready condition is True. It is under 2 minutes old.",
+			func(v view, emit emitFunc) {
+				if node, read := v.Snapshot.Node.Get(); read {
+					emit(oneIf(node.Ready == "True"))
+				}
+			},
+		},
+		{
 			"nodewhy_cni_config_info", gauge, []string{"network", "fingerprint"},
 			"1, with the name of the CNI config that new pods get, and a hash of it that leaves out this node's subnet and name.",
 			func(v view, emit emitFunc) {
@@ -80,7 +89,8 @@ func nodeMetrics() []metric {
 		},
 		{
 			"nodewhy_pod_attempts_total", counter, []string{"stage", "result"},
-			"kubelet's attempts to start and stop pods. The stage is volumes, sandbox, image, create, start or stop, and the result success, failure or pod_error: a mistake of the pod's own.",
+			"kubelet's attempts to start and stop pods. The stage is volumes, sandbox, image, create, start or stop. " +
+				"The result is success, failure, or pod_error for a mistake in the pod itself.",
 			func(v view, emit emitFunc) {
 				for _, total := range v.Snapshot.Attempts.Value.Totals {
 					emit(float64(total.Count), string(total.Stage), string(total.Result))
@@ -103,7 +113,7 @@ func nodeMetrics() []metric {
 		},
 		{
 			"nodewhy_controls_total", counter, nil,
-			"Times that the agent has had the witness started again, to see whether failing pods are this node's fault.",
+			"Times that the agent has restarted the witness pod, to see whether failing pods are this node's fault.",
 			func(v view, emit emitFunc) {
 				if ledger, read := v.Snapshot.Ledger.Get(); read {
 					emit(float64(ledger.Controls))
@@ -162,7 +172,7 @@ func logMetrics() []metric {
 			count(func(logs facts.Logs) uint64 { return logs.Lines }),
 		},
 		{
-			"nodewhy_log_lines_skipped_total", counter, nil, "Log lines passed over to keep up with a storm.",
+			"nodewhy_log_lines_skipped_total", counter, nil, "Log lines skipped because they came too fast.",
 			count(func(logs facts.Logs) uint64 { return logs.Skipped }),
 		},
 		{

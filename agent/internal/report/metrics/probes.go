@@ -14,18 +14,18 @@ func probeMetrics() []metric {
 	return []metric{
 		{
 			"nodewhy_probes_sent_total", counter, []string{"kind"},
-			"First tries of a target that is known to answer, by kind. Kinds that begin with `witness_` are sent from the witness pod. " +
+			"Probes sent to targets that are known to answer, not counting retries. Kinds that begin with `witness_` are sent from the witness pod. " +
 				"Peers that are down are left out.",
 			byKind(func(total facts.ProbeTotal) float64 { return float64(total.Sent) }),
 		},
 		{
 			"nodewhy_probes_lost_total", counter, []string{"kind"},
-			"Those that had to be repeated, or were never answered.",
+			"Probes that had to be repeated, or were never answered.",
 			byKind(func(total facts.ProbeTotal) float64 { return float64(total.Lost) }),
 		},
 		{
 			"nodewhy_probe_round_trip_seconds_total", counter, []string{"kind"},
-			"The sum of the others' round trips. Divide by sent less lost for the mean.",
+			"The total round-trip time of the probes that were not lost. Divide by sent minus lost for the mean.",
 			byKind(func(total facts.ProbeTotal) float64 { return total.RoundTrips.Seconds() }),
 		},
 		{

@@ -91,7 +91,7 @@ func reportMetrics() []metric {
 		},
 		{
 			"nodewhy_build_info", gauge, []string{"version", "goversion"},
-			"1, with the build that this is.",
+			"1, with the agent's version.",
 			func(v view, emit emitFunc) { emit(1, v.version, runtime.Version()) },
 		},
 	}

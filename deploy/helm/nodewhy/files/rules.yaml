@@ -53,7 +53,8 @@ groups:
             Running pods carry on, but nothing can start or change. Don't drain or replace nodes.
             {{ range printf "node:nodewhy_finding:paging{area='controlplane',reason!='APIServerUnreachable',cluster=%q}" $labels.cluster | query | sortByLabel "node" -}}
             {{ .Labels.node }} has {{ .Labels.reason }}. {{ end -}}
-            Log in to a control-plane node, and run `nodewhy check`, which needs no API.
+            Run `kubectl nodewhy fleet`. If kubectl gets no answer, log in to a control-plane node, and run this as root:
+            `sh -c 'PATH=$PATH:/proc/$(pgrep -xo -U0 --ns 1 --nslist pid nodewhy-agent)/root/usr/local/bin nodewhy check'`.
             If it finds nothing, or your provider runs the control plane, look at its status page and the load balancer.
           runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/alerts.md#nodewhyapiserverdown
 
@@ -69,18 +70,21 @@ groups:
           severity: critical
         annotations:
           summary: >-
-            {{ if eq $labels.area "controlplane" }}Trouble with the control plane{{ else }}Pods can't start or talk{{ end }}
+            {{ if eq $labels.reason "APIServerUnreachable" }}kubelet can't reach the API server
+            {{- else if eq $labels.area "controlplane" }}A control-plane component is failing
+            {{- else }}Pods can't start or talk{{ end }}
             on {{ $value }} node{{ if gt $value 1.0 }}s{{ end }}: {{ $labels.reason }}
           description: >-
             {{ range printf "topk(1, max_over_time(nodewhy_reason_info{reason=%q}[5m]))" $labels.reason | query }}{{ .Labels.summary }} {{ end -}}
-            {{ if eq $labels.area "controlplane" -}}
-            Their conditions may be out of date, so log in to one and run `nodewhy check`.
-            {{- else if eq $labels.area "outcome" -}}
+            {{ if eq $labels.area "outcome" -}}
             This was measured, and its cause may lie outside the nodes, as in a registry or a security group.
-            Run `kubectl nodewhy fleet`, then `kubectl nodewhy node NAME` for the fix.
             {{- else -}}
             Look for what they share, such as a rollout or a node image, before replacing any.
+            {{- end }}
             Run `kubectl nodewhy fleet`, then `kubectl nodewhy node NAME` for the fix.
+            {{- if eq $labels.area "kubelet" "runtime" "controlplane" }}
+            If its agent does not answer, log in to the node, and run this as root:
+            `sh -c 'PATH=$PATH:/proc/$(pgrep -xo -U0 --ns 1 --nslist pid nodewhy-agent)/root/usr/local/bin nodewhy check'`.
             {{- end }} Nodes:
             {{- range $i, $s := printf "group by (node) (node:nodewhy_finding:paging{cluster=%q,reason=%q})" $labels.cluster $labels.reason | query | sortByLabel "node" }}
             {{- if lt $i 10 }} {{ $s.Labels.node }}{{ else if eq $i 10 }} and more{{ end }}{{ end }}
@@ -95,15 +99,17 @@ groups:
           severity: critical
         annotations:
           summary: >-
-            {{ if eq $labels.area "controlplane" }}Trouble with the control plane{{ else }}Pods can't start or talk{{ end }}
+            {{ if eq $labels.reason "APIServerUnreachable" }}kubelet can't reach the API server
+            {{- else if eq $labels.area "controlplane" }}A control-plane component is failing
+            {{- else }}Pods can't start or talk{{ end }}
             on {{ $labels.node }}: {{ $labels.reason }}
           description: >-
             {{ range printf "topk(1, max_over_time(nodewhy_reason_info{reason=%q}[5m]))" $labels.reason | query }}{{ .Labels.summary }} {{ end -}}
-            {{ if eq $labels.area "controlplane" -}}
-            Its conditions may be out of date, so log in to {{ $labels.node }} and run `nodewhy check`.
-            {{- else -}}
             {{ if eq $labels.area "outcome" }}This was measured, and its cause may lie outside the node. {{ end -}}
-            For the fix, run `kubectl nodewhy node {{ $labels.node }}`, or `nodewhy check` on the node.
+            For the fix, run `kubectl nodewhy node {{ $labels.node }}`.
+            {{- if eq $labels.area "kubelet" "runtime" "controlplane" }}
+            If its agent does not answer, log in to {{ $labels.node }}, and run this as root:
+            `sh -c 'PATH=$PATH:/proc/$(pgrep -xo -U0 --ns 1 --nslist pid nodewhy-agent)/root/usr/local/bin nodewhy check'`.
             {{- end }}
           runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/reasons/{{ $labels.reason }}.md
 
@@ -202,8 +208,24 @@ groups:
           severity: warning
         annotations:
           summary: "No nodewhy agent answers on {{ $labels.node }}, so its faults go unseen"
-          description: "Run `kubectl get pods -A -l app.kubernetes.io/name=nodewhy --field-selector spec.nodeName={{ $labels.node }}`, or `nodewhy check` on the node."
+          description: "Run `kubectl nodewhy fleet` to see why the agent on {{ $labels.node }} does not run. If it runs, check the firewall between it and Prometheus."
           runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/alerts.md#nodewhyagentmissing
+
+      # An agent that is scraped between its crashes is never missing for 10 minutes. This one has started three
+      # times in 30 minutes, the last time in the past 15. That stays true for 20 minutes only if it goes on restarting.
+      - alert: NodewhyAgentRestarting
+        expr: |
+          group by (cluster, node) (
+            changes(nodewhy_process_start_time_seconds[30m]) >= 2
+            and time() - max_over_time(nodewhy_process_start_time_seconds[30m]) < 900
+          )
+        for: 20m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The nodewhy agent on {{ $labels.node }} keeps restarting, so its faults may go unseen"
+          description: "Run `kubectl nodewhy node {{ $labels.node }}`. Then read the agent's last log, with `kubectl logs --previous`."
+          runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/alerts.md#nodewhyagentrestarting
 
       - alert: NodewhyNotScraped
         expr: absent(up{job="nodewhy"})
@@ -222,7 +244,7 @@ groups:
           severity: warning
         annotations:
           summary: "The nodewhy agent on {{ $labels.node }} last looked at it {{ $value | humanizeDuration }} ago"
-          description: "Its findings are that old. Read its log, then restart it."
+          description: "Its findings are that old. Run `kubectl nodewhy node {{ $labels.node }}` to see whether the node is short of CPU or memory, then restart the agent."
           runbook_url: https://github.com/nodewhy/nodewhy/blob/main/docs/alerts.md#nodewhyagentstale
 
       - alert: NodewhyLogsUnreadable
