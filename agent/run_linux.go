@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -21,7 +20,6 @@ import (
 	"github.com/nodewhy/nodewhy/agent/internal/report/conditions"
 	"github.com/nodewhy/nodewhy/agent/internal/report/metrics"
 	"github.com/nodewhy/nodewhy/agent/internal/report/web"
-	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/internal/buildinfo"
 	"github.com/nodewhy/nodewhy/internal/config"
 )
@@ -44,6 +42,7 @@ func Run(ctx context.Context, flags RunOptions, log *slog.Logger) error {
 	if usesService := env.API != nil && flags.Kubeconfig == "" && flags.APIServer == ""; usesService {
 		env.FollowKubelet = apiserver.AddFailover(env.API, apiclient.ServiceAccountCA, env.Root).Follow
 	}
+	guard.ReduceWakeups()
 	guard.ReserveThreads()
 	bugs := guard.New(log)
 	options := monitor.Options{NodeName: flags.NodeName, Watcher: watch.New(env.Root, log), Log: log, Guard: bugs}
@@ -81,7 +80,7 @@ func Run(ctx context.Context, flags RunOptions, log *slog.Logger) error {
 		Metrics:  metrics.Handler(mon.State, buildinfo.Version(), bugs),
 		Health:   mon.Health,
 		Report:   func() any { return mon.State() },
-		Snapshot: func() *facts.Snapshot { return cmp.Or(mon.State(), &monitor.State{}).Snapshot },
+		Snapshot: mon.FreshSnapshot,
 	}, log)
 }
 

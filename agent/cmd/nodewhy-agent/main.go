@@ -3,9 +3,13 @@ package main
 
 import (
 	"os"
+	"runtime"
 
 	"github.com/nodewhy/nodewhy/agent/command"
 )
+
+// /proc/self and /proc/net show the main thread's network namespace. This keeps every goroutine that enters a pod's off that thread.
+func init() { runtime.LockOSThread() } //nolint:gochecknoinits // only init is sure to run on the main thread
 
 func main() {
 	root := command.NewRoot("nodewhy-agent", &command.Globals{})

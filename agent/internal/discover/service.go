@@ -148,6 +148,15 @@ func (s service) environ() []string {
 	return environ
 }
 
+// UnitDirs returns the state of the directories of units. What Installed returns holds until one of them changes.
+func UnitDirs(root *host.Root) host.Seen {
+	seen := host.Seen{}
+	for _, dir := range unitDirs {
+		seen[dir], _ = root.Stat(dir) // nil stands for any failure
+	}
+	return seen
+}
+
 // Installed returns those of the units that have a file.
 func Installed(root *host.Root, units []string) []string {
 	var installed []string

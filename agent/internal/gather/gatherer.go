@@ -28,8 +28,8 @@ type Gatherer struct {
 	snapshot facts.Snapshot
 	results  chan Result
 	round    Round
-	// dueView is reused for every call of a Due, because those follow every reading and a snapshot is large.
-	dueView facts.Snapshot
+	// scratch is the view for every call of a Due or a Watch, because those are frequent and a snapshot is large.
+	scratch facts.Snapshot
 }
 
 // Round identifies a set of readings that were requested together. Zero means none.
@@ -39,12 +39,17 @@ type slot struct {
 	Source
 	// inputs are the sources in After. visible adds those in Uses, and the source itself.
 	inputs, visible []*slot
-	status          facts.Source
+	// viewers are the sources to which this one is visible.
+	viewers []*slot
+	status  facts.Source
 
 	// wanted and running are the rounds of the queued reading and of the reading in progress.
 	wanted, running Round
 	// began is when the latest reading started, whether or not it has finished.
 	began time.Time
+	// due is the last answer of its Due. That holds while dueIsKnown, and until its time comes.
+	due        time.Time
+	dueIsKnown bool
 	// overdue means that its latest reading outlasted Timeout. Nothing waits for it then.
 	overdue bool
 	// abandoned means that the reading in progress has also outlasted its context.
@@ -87,13 +92,13 @@ func New(sources []Source, nodeName string) (*Gatherer, error) {
 }
 
 func (g *Gatherer) link(s *slot) error {
-	s.visible = []*slot{s}
+	s.visible, s.viewers = []*slot{s}, append(s.viewers, s)
 	for _, name := range slices.Concat(s.After, s.Uses) {
 		other := g.slot(name)
 		if other == nil {
 			return fmt.Errorf("source %s needs %s, which does not exist", s.Name, name)
 		}
-		s.visible = append(s.visible, other)
+		s.visible, other.viewers = append(s.visible, other), append(other.viewers, s)
 		if !slices.Contains(s.After, name) {
 			continue
 		}
@@ -136,7 +141,21 @@ func (g *Gatherer) WantSince(since time.Time) Round {
 
 // Sweep requests a reading of every source that is due within half a sweep interval.
 func (g *Gatherer) Sweep(interval time.Duration) Round {
+	for _, s := range g.slots {
+		s.dueIsKnown = false
+	}
 	return g.want(func(s *slot) bool { return time.Since(s.began) >= s.Every-interval/2 })
+}
+
+// WantOnRequest requests a reading of each OnRequest source whose last began over maxAge ago. It reports whether any is to be waited for.
+func (g *Gatherer) WantOnRequest(maxAge time.Duration) bool {
+	g.want(func(s *slot) bool { return s.OnRequest && time.Since(s.began) > maxAge })
+	return g.ReadsOnRequest()
+}
+
+// ReadsOnRequest reports whether a reading of an OnRequest source is outstanding.
+func (g *Gatherer) ReadsOnRequest() bool {
+	return slices.ContainsFunc(g.slots, func(s *slot) bool { return s.OnRequest && s.isOutstanding(g.round) })
 }
 
 // WantDue requests the readings that are due now. It returns when the next one is due, or zero if none is scheduled.
@@ -145,8 +164,8 @@ func (g *Gatherer) WantDue() (next time.Time) {
 		if s.Due == nil || s.running != 0 || s.began.IsZero() {
 			return false
 		}
-		var due time.Time
-		if err := g.Guard.Run(s.part(), func() { due = s.Due(g.viewInto(&g.dueView, s), s.began) }); err != nil || due.IsZero() {
+		due := g.dueOf(s)
+		if due.IsZero() {
 			return false
 		}
 		wait := max(time.Until(due), minDueGap-time.Since(s.began))
@@ -161,11 +180,19 @@ func (g *Gatherer) WantDue() (next time.Time) {
 	return next
 }
 
+func (g *Gatherer) dueOf(s *slot) time.Time {
+	if hasCome := !s.due.IsZero() && !time.Now().Before(s.due); hasCome || !s.dueIsKnown {
+		s.due, s.dueIsKnown = time.Time{}, true
+		_ = g.Guard.Run(s.part(), func() { s.due = s.Due(g.viewInto(&g.scratch, s), s.began) }) // the guard has logged it
+	}
+	return s.due
+}
+
 // Dispatch starts each requested reading whose inputs have been read.
 func (g *Gatherer) Dispatch(ctx context.Context) {
 	for _, s := range g.slots {
-		inputPending := slices.ContainsFunc(s.inputs, func(input *slot) bool { return input.isOutstanding(s.wanted) })
-		if s.wanted == 0 || s.running != 0 || inputPending {
+		isPending := func(input *slot) bool { return input.isOutstanding(s.wanted) }
+		if s.wanted == 0 || s.running != 0 || slices.ContainsFunc(s.inputs, isPending) {
 			continue
 		}
 		s.wanted, s.running, s.began = 0, s.wanted, time.Now()
@@ -180,6 +207,9 @@ func (g *Gatherer) Results() <-chan Result { return g.results }
 // Store puts a reading in the snapshot, and reports whether its fact changed.
 func (g *Gatherer) Store(r Result) bool {
 	s := r.slot
+	for _, viewer := range s.viewers {
+		viewer.dueIsKnown = false
+	}
 	s.overdue, s.abandoned = r.took >= s.Timeout, r.stage == abandoned
 	if r.stage == returned {
 		s.running = 0

@@ -3,6 +3,7 @@ package gather
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/nodewhy/nodewhy/agent/internal/guard"
@@ -54,21 +55,27 @@ func (r reading) run(ctx context.Context) {
 	if end, isSingleLook := ctx.Value(singleLookKey{}).(time.Time); isSingleLook {
 		limit = time.Until(end)
 	}
-	ctx, cancel := context.WithTimeout(ctx, limit)
+	ctx, cancel := withMeteredTimeout(ctx, limit)
 	defer cancel()
 
-	answer := make(chan update, 1)
-	go func() { answer <- r.read(withLagMeter(ctx)) }()
-	for reached, after := range []time.Duration{late: r.slot.Timeout, abandoned: limit + returnGrace} {
-		select {
-		case u := <-answer:
-			r.send(u, returned)
-			return
-		case <-time.After(time.Until(r.began.Add(after))):
-			r.send(r.slot.Read.failed(fmt.Errorf("the %s source gave no answer in time", r.slot.Name)), stage(reached))
+	// Timers report the stages before the last, so that a reading needs only one goroutine.
+	var mu sync.Mutex
+	next := late
+	report := func(reached stage, u update) {
+		mu.Lock()
+		defer mu.Unlock()
+		if reached >= next {
+			next = reached + 1
+			r.send(u, reached)
 		}
 	}
-	r.send(<-answer, returned)
+	for reached, after := range []time.Duration{late: r.slot.Timeout, abandoned: max(limit+returnGrace, r.slot.Timeout)} {
+		timer := time.AfterFunc(time.Until(r.began.Add(after)), func() {
+			report(stage(reached), r.slot.Read.failed(fmt.Errorf("the %s source gave no answer in time", r.slot.Name)))
+		})
+		defer timer.Stop()
+	}
+	report(returned, r.read(ctx))
 }
 
 func (r reading) read(ctx context.Context) (u update) {

@@ -85,8 +85,10 @@ type Source struct {
 	// Every spaces out a costly source's readings. Zero means every sweep.
 	// Every source is read once more just before a finding is raised or cleared.
 	Every time.Duration
-	// Due may ask for a reading between sweeps, given when the last one began. It is
-	// called after each change of any fact, never during Read. Zero asks for none.
+	// OnRequest also has it read when a command asks for the snapshot. It is for a fact that no check needs.
+	OnRequest bool
+	// Due may ask for a reading between sweeps, given when the last one began. It is called at each
+	// sweep and after each reading of a fact that the source sees, never during Read. Zero asks for none.
 	Due  func(known *facts.Snapshot, last time.Time) time.Time
 	Read Reader
 

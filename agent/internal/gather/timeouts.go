@@ -28,8 +28,7 @@ func Within(ctx context.Context, usual time.Duration) (context.Context, context.
 	if end, isSingleLook := ctx.Value(singleLookKey{}).(time.Time); isSingleLook {
 		usual = max(usual, time.Until(end)/2)
 	}
-	ctx, cancel := context.WithTimeout(ctx, usual)
-	return withLagMeter(ctx), cancel
+	return withMeteredTimeout(ctx, usual)
 }
 
 // WithinFor is Within for a daemon. One that a signal has stopped is not waited for.
@@ -55,20 +54,25 @@ type lagMeter struct {
 	ended       bool
 }
 
-func withLagMeter(ctx context.Context) context.Context {
+// withMeteredTimeout is context.WithTimeout with a lagMeter. Cancelling also stops the meter's timer, which would wake the agent.
+func withMeteredTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	a := &lagMeter{began: time.Now(), last: time.Now()}
-	var tick func()
-	tick = func() {
+	var timer *time.Timer
+	tick := func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		a.catchUp()
-		a.ended = ctx.Err() != nil
-		if !a.ended {
-			time.AfterFunc(lagTick, tick)
+		if a.ended = ctx.Err() != nil; a.ended {
+			timer.Stop()
+		} else {
+			timer.Reset(lagTick)
 		}
 	}
-	time.AfterFunc(lagTick, tick)
-	return context.WithValue(ctx, lagMeterKey{}, a)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	timer = time.AfterFunc(lagTick, tick)
+	return context.WithValue(ctx, lagMeterKey{}, a), func() { cancel(); tick() }
 }
 
 func (a *lagMeter) catchUp() {

@@ -61,7 +61,7 @@ func (g *Gatherer) Without(snapshot *facts.Snapshot, names []string) *facts.Snap
 // Watched lists the host's paths whose change brings a source's next reading forward.
 func (g *Gatherer) Watched(name string) (paths []string) {
 	if s := g.slot(name); s.Watch != nil {
-		_ = g.Guard.Run(s.part(), func() { paths = s.Watch(g.view(s)) }) // the sweep still reads it
+		_ = g.Guard.Run(s.part(), func() { paths = s.Watch(g.viewInto(&g.scratch, s)) }) // the sweep still reads it
 	}
 	return paths
 }

@@ -36,6 +36,8 @@ var (
 type Root struct {
 	dir    string
 	chroot bool
+	// handle is the open directory, if it is kept open.
+	handle *os.File
 }
 
 // New returns the root at dir, whose programs run chrooted into it.
@@ -51,7 +53,8 @@ func New(dir string) (*Root, error) {
 	if !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a directory", dir)
 	}
-	return &Root{dir: dir, chroot: dir != "/"}, nil
+	handle, _ := os.Open(dir) // without it, each lookup opens the directory
+	return &Root{dir: dir, chroot: dir != "/", handle: handle}, nil
 }
 
 // Tree returns a root for test fixtures. Its programs run without a chroot, so they need no privileges.
@@ -68,11 +71,15 @@ func (r *Root) Join(path ...string) string {
 
 // Resolve returns our path to a host path, with symlinks resolved inside the root.
 func (r *Root) Resolve(path string) (string, error) {
-	if r.dir == "/" || strings.HasPrefix(path, "/proc/") {
+	if r.needsNoResolving(path) || r.hasNoSymlink(path) {
 		return r.Join(path), nil
 	}
 	resolved, err := securejoin.SecureJoin(r.dir, path)
 	return resolved, named("resolve", path, err)
+}
+
+func (r *Root) needsNoResolving(path string) bool {
+	return r.dir == "/" || strings.HasPrefix(path, "/proc/")
 }
 
 // named reports err under the host's name for the path.
@@ -92,7 +99,12 @@ func IsAbsent(err error) bool {
 }
 
 // Stat describes a file, following symlinks.
-func (r *Root) Stat(path string) (fs.FileInfo, error) { return call(r, "stat", path, "", os.Stat) }
+func (r *Root) Stat(path string) (fs.FileInfo, error) {
+	if info, err := r.statInRoot(path); !errors.Is(err, errors.ErrUnsupported) {
+		return info, named("stat", path, err)
+	}
+	return call(r, "stat", path, "", os.Stat)
+}
 
 // call resolves path, appends name without resolving it, and passes the result to a function of package os.
 func call[T any](r *Root, op, path, name string, do func(string) (T, error)) (result T, err error) {
@@ -123,14 +135,31 @@ func (r *Root) Readlink(path string) (string, error) {
 // Open opens a regular file. It never opens a FIFO or a device: that alone can
 // block, wake a writer or start a watchdog.
 func (r *Root) Open(path string) (*os.File, error) {
+	if err := r.requireRegular(path); err != nil {
+		return nil, err
+	}
 	return call(r, "open", path, "", func(resolved string) (*os.File, error) {
-		if info, err := os.Stat(resolved); err != nil {
-			return nil, err
-		} else if !info.Mode().IsRegular() {
-			return nil, fmt.Errorf("%w but %s", ErrNotRegular, Kind(info.Mode()))
-		}
 		return os.OpenFile(resolved, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	})
+}
+
+func (r *Root) requireRegular(path string) error {
+	if isKernelsOwn(filepath.Clean(path)) {
+		return nil
+	}
+	info, err := r.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%w but %s", ErrNotRegular, Kind(info.Mode()))
+	}
+	return named("open", path, err)
+}
+
+// isKernelsOwn is true of the paths that can't lead to a special file. Deeper in a process's directory, links such as root and fd/N can.
+func isKernelsOwn(path string) bool {
+	if rest, isInProc := strings.CutPrefix(path, "/proc/"); isInProc {
+		return strings.HasPrefix(rest, "sys/") || strings.HasPrefix(rest, "net/") || strings.Count(rest, "/") <= 1
+	}
+	return strings.HasPrefix(path, "/sys/")
 }
 
 // Kind names a type of file, with its article.
@@ -142,9 +171,12 @@ func Kind(mode fs.FileMode) string {
 
 // ReadFile reads a regular file of at most MaxFileBytes.
 func (r *Root) ReadFile(path string) ([]byte, error) {
-	file, err := r.Open(path)
-	if err != nil {
+	if err := r.requireRegular(path); err != nil {
 		return nil, err
+	}
+	file, err := r.openToRead(path)
+	if err != nil {
+		return nil, named("open", path, err)
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, MaxFileBytes+1))

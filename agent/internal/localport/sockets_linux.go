@@ -8,11 +8,13 @@ import (
 
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
+
+	"github.com/nodewhy/nodewhy/agent/internal/parse/sockettable"
 )
 
 // This file asks the kernel's sock_diag, as `ss` does. /proc/net/tcp would walk every connection of the host.
 
-const stateListen = 10
+const stateEstablished, stateListen = 1, 10
 
 // socketID is the kernel's struct inet_diag_sockid. Ports and addresses are in network byte order.
 type socketID struct {
@@ -31,10 +33,12 @@ type diagRequest struct {
 
 // diagReply is struct inet_diag_msg. For a listener, Queued and Backlog describe the connections that wait to be accepted.
 type diagReply struct {
-	Family, State, _, _          uint8
-	ID                           socketID
-	_, Queued, Backlog, _, Inode uint32
+	Family, State, _, Retransmits uint8
+	ID                            socketID
+	_, Queued, Backlog, _, Inode  uint32
 }
+
+func (r diagReply) inode() string { return strconv.FormatUint(uint64(r.Inode), 10) }
 
 func (r diagReply) localAddress() netip.Addr {
 	if r.Family == unix.AF_INET {
@@ -79,7 +83,7 @@ func findListener(target netip.AddrPort) (best listener, found bool, err error) 
 			return listener{}, false, err
 		}
 		for _, reply := range replies {
-			socket := listener{inode: strconv.FormatUint(uint64(reply.Inode), 10), isFull: reply.Queued > reply.Backlog}
+			socket := listener{inode: reply.inode(), isFull: reply.Queued > reply.Backlog}
 			if bound := reply.localAddress(); bound == target.Addr() {
 				return socket, true, nil
 			} else if bound.IsUnspecified() {
@@ -92,11 +96,46 @@ func findListener(target netip.AddrPort) (best listener, found bool, err error) 
 
 // hasServerEnd reports whether the other end of our connection is in this network namespace, at the address that we asked for.
 func hasServerEnd(server, client netip.AddrPort) bool {
+	_, found := FindConnection(server, client)
+	return found
+}
+
+// Connection is the state of one end of a TCP connection.
+type Connection struct {
+	Inode         uint32
+	IsEstablished bool
+	// Retransmits counts those in a row.
+	Retransmits uint8
+}
+
+// FindConnection looks one connection up. A dump, even with a filter, would walk the kernel's whole table.
+func FindConnection(local, remote netip.AddrPort) (c Connection, found bool) {
 	family := uint8(unix.AF_INET)
-	if server.Addr().Is6() {
+	if local.Addr().Is6() {
 		family = unix.AF_INET6
 	}
 	// With no such connection, the kernel gives the listener.
-	replies, err := query(0, family, ^uint32(0), server, client)
-	return err == nil && len(replies) == 1 && replies[0].State != stateListen
+	replies, err := query(0, family, ^uint32(0), local, remote)
+	if err != nil || len(replies) != 1 || replies[0].State == stateListen {
+		return c, false
+	}
+	return Connection{replies[0].Inode, replies[0].State == stateEstablished, replies[0].Retransmits}, true
+}
+
+// Listeners lists the listening TCP sockets of this network namespace.
+func Listeners() (sockets []sockettable.Socket, err error) {
+	for _, family := range []uint8{unix.AF_INET, unix.AF_INET6} {
+		replies, err := query(unix.NLM_F_DUMP, family, 1<<stateListen, netip.AddrPort{}, netip.AddrPort{})
+		if err != nil {
+			return nil, err
+		}
+		if len(sockets)+len(replies) > sockettable.MaxListeners {
+			return nil, sockettable.ErrTooMany
+		}
+		for _, reply := range replies {
+			address := netip.AddrPortFrom(reply.localAddress(), binary.BigEndian.Uint16(reply.ID.LocalPort[:]))
+			sockets = append(sockets, sockettable.Socket{Address: address, Inode: reply.inode()})
+		}
+	}
+	return sockets, nil
 }

@@ -21,6 +21,10 @@ import (
 const (
 	// judgeWithin is how long to wait for slower sources before a changed fact is judged.
 	judgeWithin = 300 * time.Millisecond
+	// judgeWokenWithin replaces it after a notification, which tells of a change that is happening now.
+	judgeWokenWithin = 100 * time.Millisecond
+	// rewatchInterval is how often lost watches are restored. Until then, the sweep finds what they miss.
+	rewatchInterval = time.Minute
 	// stuckAfter is far above the longest chain of source timeouts.
 	stuckAfter = 2 * time.Minute
 )
@@ -49,12 +53,17 @@ type Monitor struct {
 	holder   *hold.Holder
 	timeline timeline.Timeline
 	watched  []watch.Interest
+	// watchedAt is when the watches were last set.
+	watchedAt time.Time
 
 	created   time.Time
 	state     atomic.Pointer[State]
 	changed   chan struct{}
 	inherited chan map[finding.Code]time.Time
 	readAgain chan struct{}
+	// requests come from FreshSnapshot. Those in waiting are closed once their readings are published.
+	requests chan chan struct{}
+	waiting  []chan struct{}
 	// readSince is passed on with each State.
 	readSince time.Time
 }
@@ -70,6 +79,7 @@ func New(options Options) (*Monitor, error) {
 		changed:   make(chan struct{}, 1),
 		inherited: make(chan map[finding.Code]time.Time, 1),
 		readAgain: make(chan struct{}, 1),
+		requests:  make(chan chan struct{}),
 	}
 	return m, m.use(options.Setup)
 }
@@ -135,10 +145,18 @@ func (m *Monitor) sweep(ctx context.Context) {
 		// judgeBy is the deadline for judging a changed fact, or zero if nothing has changed.
 		judgeBy time.Time
 		last    hold.Decision
+		// wokenAt is when a notification last asked for a reading.
+		wokenAt time.Time
 		// allRead is set once every source has been read.
 		allRead bool
 	)
-	markChanged := func() { judgeBy = cmp.Or(judgeBy, time.Now().Add(judgeWithin)) }
+	markChanged := func() {
+		wait := judgeWithin
+		if time.Since(wokenAt) < judgeWokenWithin {
+			wait = judgeWokenWithin
+		}
+		judgeBy = cmp.Or(judgeBy, time.Now().Add(wait))
+	}
 	for {
 		nextDue := m.gatherer.WantDue()
 		m.gatherer.Dispatch(ctx)
@@ -152,7 +170,7 @@ func (m *Monitor) sweep(ctx context.Context) {
 		hasChange := !judgeBy.IsZero() && allRead
 		waitIsOver := m.gatherer.Idle() || hasCome(judgeBy)
 		changeIsReady := hasChange && waitIsOver
-		if swept || changeIsReady || hasCome(last.LookAt) {
+		if swept || changeIsReady || allRead && m.canAnswerRequests() || hasCome(last.LookAt) {
 			if m.refit() {
 				return
 			}
@@ -164,6 +182,7 @@ func (m *Monitor) sweep(ctx context.Context) {
 			if swept {
 				sweep, allRead = 0, true
 			}
+			m.answerRequests()
 			m.gatherer.WantSince(last.ReadSince)
 			continue
 		}
@@ -179,12 +198,15 @@ func (m *Monitor) sweep(ctx context.Context) {
 		case <-firstOf(nextDue, judgeBy, last.LookAt):
 		case <-m.wakes.ready:
 			m.gatherer.Want(m.wakes.take()...)
+			wokenAt = time.Now()
 		case raised := <-m.inherited:
 			m.holder.Inherit(raised)
 			markChanged()
 		case <-m.readAgain:
 			rereadFrom = time.Now()
 			reread = m.gatherer.WantSince(rereadFrom)
+		case answered := <-m.requests:
+			m.takeRequest(answered)
 		case follower := <-followers:
 			m.gatherer.FollowerDown(follower.source, follower.failure)
 		case result := <-m.gatherer.Results():
@@ -302,7 +324,7 @@ func (m *Monitor) publish(ctx context.Context, swept bool) hold.Decision {
 	if swept {
 		state.Sweeps++
 	}
-	m.watch(swept)
+	m.watch()
 	m.state.Store(state)
 	m.logChanges(previous, state)
 	trySend(m.changed, struct{}{})
@@ -318,7 +340,7 @@ func (m *Monitor) noteChanges(snapshot *facts.Snapshot) {
 	})
 }
 
-func (m *Monitor) watch(swept bool) {
+func (m *Monitor) watch() {
 	if m.Watcher == nil {
 		return
 	}
@@ -330,8 +352,8 @@ func (m *Monitor) watch(swept bool) {
 			}
 		}
 	}
-	if swept || !slices.Equal(interests, m.watched) {
-		m.watched = interests
+	if time.Since(m.watchedAt) >= rewatchInterval || !slices.Equal(interests, m.watched) {
+		m.watched, m.watchedAt = interests, time.Now()
 		m.Watcher.Set(interests)
 	}
 }

@@ -128,7 +128,7 @@ func (in *inspector) earlier(path string) answer {
 // mount keeps the flags that it had when we started.
 func (in *inspector) isOnNoExecMount(path string) bool {
 	ours, err := in.root.Resolve(path)
-	if err == nil {
+	if err == nil && in.root.Dir() == "/" { // below any other root, Resolve has followed the links
 		ours, err = filepath.EvalSymlinks(ours)
 	}
 	if err != nil {

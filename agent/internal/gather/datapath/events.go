@@ -20,6 +20,8 @@ import (
 const (
 	resubscribePause = 5 * time.Second
 	eventBufferBytes = 32 << 10
+	// fullDumpInterval is how long a reading is kept while no notification says that it is out of date.
+	fullDumpInterval = 2 * time.Minute
 )
 
 // event is a netlink notification. The zero event stands for any that were lost.
@@ -35,9 +37,22 @@ type event struct {
 type subscription struct {
 	// complete is true while the socket is subscribed, so that no notification can be missed.
 	complete atomic.Bool
+	// changed is set by a notification that matters, and readAt is when the kernel was last asked.
+	changed atomic.Bool
+	readAt  time.Time
 	// kinds holds the kind of each link that is not a pod's.
 	kinds atomic.Pointer[map[int]string]
 }
+
+// isUnchanged reports whether the last reading still holds. If not, the caller must ask the kernel, and call noteRead if that works.
+func (s *subscription) isUnchanged() bool {
+	if s.changed.Swap(false) || !s.complete.Load() || time.Since(s.readAt) >= fullDumpInterval {
+		s.readAt = time.Time{}
+	}
+	return !s.readAt.IsZero()
+}
+
+func (s *subscription) noteRead() { s.readAt = time.Now() }
 
 func (s *subscription) track(links facts.Links) {
 	kinds := map[int]string{}

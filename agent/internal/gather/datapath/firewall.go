@@ -29,9 +29,9 @@ func (r *firewallReader) read(_ context.Context, snapshot *facts.Snapshot) (fact
 	if err := cmp.Or(unreadable(snapshot.Links), unreadable(snapshot.Routes)); err != nil {
 		return facts.Firewall{}, err
 	}
-	trials, kubelet := planTrials(snapshot, false), planKubeletTrial(snapshot)
+	trials, kubelet := planTrials(snapshot, false), planKubeletTrial(snapshot, false)
 	bgp, queries := bgpTrials(snapshot), hostDNSQueries(snapshot)
-	packets := slices.Concat(packetsOf(trials), first(kubelet.packets, 1), packetsOf(bgp), queries)
+	packets := slices.Concat(packetsOf(trials), kubelet.packets, packetsOf(bgp), queries)
 	answer, fates, err := ask(r.quick, r.root, snapshot, firewall.Question{Packets: packets})
 	if err != nil {
 		return facts.Firewall{}, err
@@ -45,7 +45,8 @@ func (r *firewallReader) read(_ context.Context, snapshot *facts.Snapshot) (fact
 		trials = planTrials(snapshot, true)
 		toRecheck = packetsOf(trials)
 	}
-	if slices.ContainsFunc(first(kubelet.packets, 1), fates.stops) {
+	if slices.ContainsFunc(kubelet.packets, fates.stops) {
+		kubelet = planKubeletTrial(snapshot, true)
 		toRecheck = append(toRecheck, kubelet.packets...)
 	}
 	if len(toRecheck) > 0 {

@@ -18,7 +18,8 @@ type kubeletTrial struct {
 	serverKnown bool
 }
 
-func planKubeletTrial(s *facts.Snapshot) (t kubeletTrial) {
+// planKubeletTrial gives only the first packet unless it is thorough.
+func planKubeletTrial(s *facts.Snapshot, thorough bool) (t kubeletTrial) {
 	kubelet := s.Kubelet.Value
 	server := apiServerAddress(kubelet)
 	own, link := nodeAddress(s, server)
@@ -35,7 +36,7 @@ func planKubeletTrial(s *facts.Snapshot) (t kubeletTrial) {
 	}
 	to, in := netip.AddrPortFrom(own, uint16(kubelet.Settings.Port)), linkNamed(s, link)
 	for _, source := range sources {
-		if source != own {
+		if source != own && (thorough || len(t.packets) == 0) {
 			t.packets = append(t.packets, firewall.Packet{
 				Protocol: firewall.TCP, From: netip.AddrPortFrom(source, sourcePort), To: to, In: in,
 			})

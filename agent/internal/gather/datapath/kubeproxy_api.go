@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"slices"
 
@@ -15,6 +14,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/agent/internal/discover"
 	"github.com/nodewhy/nodewhy/agent/internal/host"
+	"github.com/nodewhy/nodewhy/agent/internal/localport"
 	"github.com/nodewhy/nodewhy/checks/facts"
 )
 
@@ -71,9 +71,9 @@ func carriesData(socket *netlink.Socket) bool {
 
 func (r *proxyConnectionReader) stillWorks() bool {
 	id := r.working.ID
-	now, err := netlink.SocketGet(
-		&net.TCPAddr{IP: id.Source, Port: int(id.SourcePort)}, &net.TCPAddr{IP: id.Destination, Port: int(id.DestinationPort)})
-	return err == nil && now.INode == r.working.INode && carriesData(now)
+	now, found := localport.FindConnection(
+		netip.AddrPortFrom(address(id.Source), id.SourcePort), netip.AddrPortFrom(address(id.Destination), id.DestinationPort))
+	return found && now.Inode == r.working.INode && now.IsEstablished && now.Retransmits < maxRetransmits
 }
 
 // socketsOf returns the TCP sockets that a process has open.

@@ -27,11 +27,13 @@ type linkReader struct {
 	root   *host.Root
 	kernel kernel
 	subscription
+	last facts.Links
 }
 
 func (r *linkReader) follow(ctx context.Context, wake func()) {
 	groups := []int{unix.RTNLGRP_LINK, unix.RTNLGRP_IPV4_IFADDR, unix.RTNLGRP_IPV6_IFADDR, unix.RTNLGRP_IPV4_NETCONF}
 	r.run(ctx, groups, func(e event) {
+		r.changed.Store(true)
 		// Pods' links come and go all the time, and so do the addresses of IPVS's dummy link.
 		kind := r.kindOf(e.link)
 		isNewHostLink := e.kind == unix.RTM_NEWLINK && !e.podSide
@@ -42,6 +44,9 @@ func (r *linkReader) follow(ctx context.Context, wake func()) {
 }
 
 func (r *linkReader) read(ctx context.Context, snapshot *facts.Snapshot) (facts.Links, error) {
+	if r.isUnchanged() {
+		return r.last, nil
+	}
 	found, err := consistentDump(ctx, "links", r.kernel.links)
 	if err != nil {
 		return facts.Links{}, err
@@ -84,6 +89,8 @@ func (r *linkReader) read(ctx context.Context, snapshot *facts.Snapshot) (facts.
 	}
 	links.OverlayChanged = overlayChanged(snapshot, links)
 	r.track(links)
+	r.last = links
+	r.noteRead()
 	return links, nil
 }
 

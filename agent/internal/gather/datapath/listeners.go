@@ -22,14 +22,9 @@ type listenerReader struct {
 }
 
 func (r *listenerReader) read(ctx context.Context, snapshot *facts.Snapshot) (facts.Listeners, error) {
-	var sockets []sockettable.Socket
-	for _, path := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		found, err := r.readTable(path)
-		lacksIPv6 := path == "/proc/net/tcp6" && host.IsAbsent(err)
-		if err != nil && !lacksIPv6 {
-			return nil, err
-		}
-		sockets = append(sockets, found...)
+	sockets, err := r.list()
+	if err != nil {
+		return nil, err
 	}
 	slices.SortFunc(sockets, func(a, b sockettable.Socket) int {
 		return cmp.Or(cmp.Compare(a.Address.Port(), b.Address.Port()), a.Address.Compare(b.Address), cmp.Compare(a.Inode, b.Inode))
@@ -82,6 +77,24 @@ func portsOfInterest(snapshot *facts.Snapshot) []int {
 		}
 	}
 	return ports
+}
+
+// list uses /proc only without sock_diag, or for a copy of a host's files. For that the kernel walks its whole table of connections.
+func (r *listenerReader) list() (sockets []sockettable.Socket, err error) {
+	if _, err := r.root.Readlink("/proc/1/ns/net"); err == nil {
+		if sockets, err := localport.Listeners(); err == nil {
+			return sockets, nil
+		}
+	}
+	for _, path := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
+		found, err := r.readTable(path)
+		lacksIPv6 := path == "/proc/net/tcp6" && host.IsAbsent(err)
+		if err != nil && !lacksIPv6 {
+			return nil, err
+		}
+		sockets = append(sockets, found...)
+	}
+	return sockets, nil
 }
 
 func (r *listenerReader) readTable(path string) ([]sockettable.Socket, error) {

@@ -103,7 +103,9 @@ func TestRoutedPodsAndTheirRules(t *testing.T) {
 	}
 }
 
-// followed is a routeReader on a node with a table large enough to be kept.
+const manyRoutes = 500
+
+// followed is a routeReader that gets notifications.
 type followed struct {
 	*routeReader
 	flannelNode

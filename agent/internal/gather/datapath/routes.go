@@ -24,21 +24,14 @@ import (
 const (
 	maxRoutes  = 500_000
 	maxSamples = 3
-	// Tables of more than manyRoutes are dumped when a notification says that
-	// they changed, and otherwise every fullDumpInterval.
-	manyRoutes       = 500
-	fullDumpInterval = 2 * time.Minute
 )
 
 type routeReader struct {
 	kernel kernel
 	subscription
-	changed atomic.Bool
 
-	last     facts.Routes
-	lastSize int
-	lastFor  routeInputs
-	lastAt   time.Time
+	last    facts.Routes
+	lastFor routeInputs
 
 	// seed makes each node pick its own peers. sample is from the last dump.
 	seed   maphash.Seed
@@ -79,8 +72,7 @@ func (r *routeReader) read(ctx context.Context, snapshot *facts.Snapshot) (facts
 	}
 	inputs := routeInputs{snapshot.Links.Value, snapshot.PodNetwork().Value}
 	r.track(inputs.links)
-	quiet := !r.changed.Swap(false) && r.complete.Load()
-	if quiet && r.lastSize > manyRoutes && time.Since(r.lastAt) < fullDumpInterval && reflect.DeepEqual(inputs, r.lastFor) {
+	if r.isUnchanged() && reflect.DeepEqual(inputs, r.lastFor) {
 		return r.last, nil
 	}
 	dump := func() (*routeSummary, error) { return r.dump(inputs, snapshot.Time) }
@@ -90,10 +82,11 @@ func (r *routeReader) read(ctx context.Context, snapshot *facts.Snapshot) (facts
 		summary, err = consistentDump(ctx, "routes", dump)
 	}
 	if err != nil {
-		r.lastSize = 0
+		r.changed.Store(true)
 		return facts.Routes{}, err
 	}
-	r.last, r.lastSize, r.lastFor, r.lastAt = summary.Routes, summary.size, inputs, time.Now()
+	r.last, r.lastFor = summary.Routes, inputs
+	r.noteRead()
 	r.sample.Store(&summary.sample)
 	return r.last, nil
 }

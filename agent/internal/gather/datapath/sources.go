@@ -9,6 +9,7 @@ import (
 	"errors"
 	"hash/maphash"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/nodewhy/nodewhy/agent/internal/gather"
@@ -83,7 +84,6 @@ func Sources(env gather.Env) []gather.Source {
 			Read: into(root, func(s *facts.Snapshot) *facts.Fact[facts.NetworkCounters] { return &s.Counters }, counters.read),
 		},
 		{
-			// The kernel walks its whole table of connections for this, which costs as much as half of the other sources.
 			Name: "listeners", After: []string{gather.Kubelet, gather.Logs, gather.Processes}, Every: 30 * time.Second,
 			Read: into(root, func(s *facts.Snapshot) *facts.Fact[facts.Listeners] { return &s.Listeners }, listeners.read),
 		},
@@ -103,9 +103,13 @@ var errOtherNamespace = errors.New("nodewhy is not in the host's network namespa
 func into[T any](
 	root *host.Root, field func(*facts.Snapshot) *facts.Fact[T], read func(context.Context, *facts.Snapshot) (T, error),
 ) gather.Reader {
-	return gather.Into(field, func(ctx context.Context, snapshot *facts.Snapshot) facts.Fact[T] {
+	isElsewhere := sync.OnceValue(func() bool {
 		ours, _ := os.Readlink("/proc/thread-self/ns/net")
-		if hosts, err := os.Readlink(root.Join("/proc/1/ns/net")); err == nil && ours != "" && hosts != ours {
+		hosts, err := os.Readlink(root.Join("/proc/1/ns/net"))
+		return err == nil && ours != "" && hosts != ours
+	})
+	return gather.Into(field, func(ctx context.Context, snapshot *facts.Snapshot) facts.Fact[T] {
+		if isElsewhere() {
 			return facts.Unreadable[T](errOtherNamespace)
 		}
 		value, err := read(ctx, snapshot)

@@ -4,7 +4,6 @@ package machine
 
 import (
 	"context"
-	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -77,7 +76,7 @@ func (r pidReader) kernelLimits(load string) (limits []facts.PIDLimit) {
 
 // numberIn is false for a file that is not there, and for "max".
 func numberIn(root *host.Root, file string) (int64, bool) {
-	data, _ := os.ReadFile(root.Join(file)) // the kernel's own files, so no link needs resolving
+	data, _ := root.ReadFile(file)
 	number, err := strconv.ParseInt(strings.TrimSpace(string(data)), 10, 64)
 	return number, err == nil
 }

@@ -3,6 +3,7 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,13 +53,15 @@ func statDir(resolved string) (dirState, error) {
 		filesystem unix.Statfs_t
 		extended   unix.Statx_t
 	)
-	if err := unix.Stat(resolved, &file); err != nil {
+	fd, err := unix.Open(resolved, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
 		return dirState{}, err
 	}
-	if err := unix.Statfs(resolved, &filesystem); err != nil {
+	defer unix.Close(fd)
+	if err := cmp.Or(unix.Fstat(fd, &file), unix.Fstatfs(fd, &filesystem)); err != nil {
 		return dirState{}, err
 	}
-	_ = unix.Statx(unix.AT_FDCWD, resolved, 0, 0, &extended) // old kernels lack it
+	_ = unix.Statx(fd, "", unix.AT_EMPTY_PATH, 0, &extended) // old kernels lack it
 	var restrictions []string
 	if filesystem.Flags&unix.ST_NOEXEC != 0 {
 		restrictions = append(restrictions, "noexec")

@@ -10,12 +10,14 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/godbus/dbus/v5"
 
 	"github.com/nodewhy/nodewhy/agent/internal/discover"
 	"github.com/nodewhy/nodewhy/agent/internal/gather"
+	"github.com/nodewhy/nodewhy/agent/internal/host"
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/known"
 )
@@ -39,6 +41,8 @@ const (
 	// than a query, so a slow node would otherwise never answer.
 	slowBusTimeout    = 8 * time.Second
 	maxRecentRestarts = 5
+	// recheckInterval is how long units' states and files are trusted while nothing says that they have changed.
+	recheckInterval = time.Minute
 )
 
 type unitReader struct {
@@ -53,6 +57,18 @@ type unitReader struct {
 	timeout time.Duration
 	// signalled holds one token while systemd has signalled a change that follow has not passed on.
 	signalled chan struct{}
+	// isSubscribed is true if the bus sends signals, and hasChanged once it has sent one since the last reading began.
+	isSubscribed bool
+	hasChanged   atomic.Bool
+	// last is the last full reading over the bus, made at lastAt for lastNames.
+	last      []facts.Unit
+	lastNames unitNames
+	lastAt    time.Time
+
+	// installed are the usual units that had a file at listedAt, when their directories were as in dirs.
+	installed []string
+	listedAt  time.Time
+	dirs      host.Seen
 }
 
 // unitState is a unit's last reading. It is valid while its mark is unchanged.
@@ -99,7 +115,11 @@ func (r *unitReader) names(snapshot *facts.Snapshot) unitNames {
 		usual = append(usual, program+".service")
 	}
 	essential := []string{snapshot.Kubelet.Value.Unit, snapshot.Runtime.Value.Unit, discover.UnitName(r.env.Paths.RuntimeUnit)}
-	names := append(discover.Installed(r.env.Root, usual), essential...)
+	if time.Since(r.listedAt) >= recheckInterval || !r.dirs.Unchanged(r.env.Root) {
+		r.dirs, r.listedAt = discover.UnitDirs(r.env.Root), time.Now()
+		r.installed = discover.Installed(r.env.Root, usual)
+	}
+	names := slices.Concat(r.installed, essential)
 	// systemd unloads it when it stops, unless it is enabled.
 	essential = append(essential, kubeProxy)
 	if runtime, _ := known.RuntimeOf(snapshot.Runtime.Value.Kind); runtime.Engine.Unit != "" {
@@ -169,24 +189,43 @@ func (r *unitReader) overBus(ctx context.Context, names unitNames) (facts.Units,
 			return facts.Units{}, err
 		}
 		r.bus.Store(b)
-		r.watched = map[string]bool{}
-		if r.env.Live && b.subscribe(ctx) == nil { // without signals, the sweep still finds the truth
+		r.watched, r.lastAt = map[string]bool{}, time.Time{}
+		if r.isSubscribed = r.env.Live && b.subscribe(ctx) == nil; r.isSubscribed { // without signals, each sweep asks
 			signals := make(chan *dbus.Signal, 16)
 			b.Signal(signals)
 			go r.relay(signals)
 		}
 	}
+	isKept := !r.hasChanged.Swap(false) && r.isSubscribed && time.Since(r.lastAt) < recheckInterval &&
+		slices.Equal(names.all, r.lastNames.all) && slices.Equal(names.essential, r.lastNames.essential)
 	for _, name := range names.all {
 		if r.env.Live && !r.watched[name] {
-			r.watched[name] = b.watch(ctx, name) == nil
+			r.watched[name], isKept = b.watch(ctx, name) == nil, false
 		}
 	}
-	return r.ask(ctx, b, names)
+	if isKept {
+		// The system's own state sends no signal.
+		var system string
+		err := b.get(ctx, systemState(&system))
+		return unitsIn(system, r.last), err
+	}
+	units, err := r.ask(ctx, b, names)
+	r.last, r.lastNames, r.lastAt = units.Services, names, time.Now() // after an error the connection is made anew
+	return units, err
+}
+
+func systemState(into *string) property {
+	return property{managerPath, managerInterface, "SystemState", into}
+}
+
+func unitsIn(system string, services []facts.Unit) facts.Units {
+	return facts.Units{Booting: system == "initializing" || system == "starting", ShuttingDown: system == "stopping", Services: services}
 }
 
 // relay ends when the connection is closed.
 func (r *unitReader) relay(signals <-chan *dbus.Signal) {
 	for range signals {
+		r.hasChanged.Store(true)
 		select {
 		case r.signalled <- struct{}{}:
 		default:
@@ -211,7 +250,7 @@ func (r *unitReader) ask(ctx context.Context, b *bus, wanted unitNames) (facts.U
 	})
 	var system string
 	marks := make([]unitMark, len(names))
-	questions := []property{{managerPath, managerInterface, "SystemState", &system}}
+	questions := []property{systemState(&system)}
 	for i, name := range names {
 		questions = append(questions,
 			property{unitPath(name), unitInterface, "SubState", &marks[i].sub},
@@ -220,7 +259,7 @@ func (r *unitReader) ask(ctx context.Context, b *bus, wanted unitNames) (facts.U
 	if err := b.get(ctx, questions...); err != nil {
 		return facts.Units{}, err
 	}
-	units := facts.Units{Booting: system == "initializing" || system == "starting", ShuttingDown: system == "stopping"}
+	units := unitsIn(system, nil)
 	for i, name := range names {
 		state, seen := r.states[name]
 		if !seen || state.mark != marks[i] {

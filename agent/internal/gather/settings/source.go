@@ -17,8 +17,8 @@ import (
 	"github.com/nodewhy/nodewhy/checks/known"
 )
 
-// period bounds how old a sysctl's value can be. A daemon's restart brings the next reading forward.
-const period = time.Minute
+// period is long, because only commands use the settings, and their request has them read. So does a daemon's restart.
+const period = time.Hour
 
 type reader struct {
 	root        *host.Root
@@ -32,7 +32,8 @@ type reader struct {
 func Source(env gather.Env, lastKubelet func() *discover.Kubelet) gather.Source {
 	r := &reader{root: env.Root, lastKubelet: lastKubelet, sysctls: sysctlReader{dir: env.Root.Join("/proc/sys")}}
 	return gather.Source{
-		Name: "settings", After: []string{gather.Kubelet, gather.Runtime}, Uses: []string{gather.Processes}, Every: period,
+		Name: "settings", After: []string{gather.Kubelet, gather.Runtime}, Uses: []string{gather.Processes},
+		Every: period, OnRequest: true,
 		Read: gather.Into(func(s *facts.Snapshot) *facts.Fact[facts.Settings] { return &s.Settings }, r.read),
 	}
 }

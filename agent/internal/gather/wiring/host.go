@@ -57,14 +57,17 @@ func hasHairpinOff(root *host.Root, link string) bool {
 	return portSetting(root, link, "hairpin_mode") == "0"
 }
 
+func hasFilterHooks(qdiscs []netlink.Qdisc, link int) bool {
+	return slices.ContainsFunc(qdiscs, func(q netlink.Qdisc) bool {
+		return q.Attrs().LinkIndex == link && q.Attrs().Parent == netlink.HANDLE_INGRESS
+	})
+}
+
 // lossyFilter returns a tc filter of a link that has lately dropped packets, or sent them to a dead link. A policer or a
 // BPF program is the network's own way to limit a pod.
 func lossyFilter(qdiscs []netlink.Qdisc, link facts.Link) *facts.TCFilter {
 	const lately = 10 * time.Minute
-	hasHooks := func(q netlink.Qdisc) bool {
-		return q.Attrs().LinkIndex == link.Index && q.Attrs().Parent == netlink.HANDLE_INGRESS
-	}
-	if !slices.ContainsFunc(qdiscs, hasHooks) {
+	if !hasFilterHooks(qdiscs, link.Index) {
 		return nil
 	}
 	for _, hook := range []string{tc.Ingress, tc.Egress} {

@@ -24,29 +24,29 @@ import (
 const maxRoutes = 1000
 
 // inspect reports false for a pod that has gone, or whose namespace is not its own.
-func inspect(root *host.Root, sandbox facts.Sandbox, service netip.Addr, hostQdiscs []netlink.Qdisc) (facts.PodWiring, bool, error) {
+func inspect(root *host.Root, sandbox facts.Sandbox, service netip.Addr, hostQdiscs []netlink.Qdisc) (reading, bool, error) {
 	path, err := root.Resolve(sandbox.NetNS)
 	if err != nil {
-		return facts.PodWiring{}, false, err
+		return reading{}, false, err
 	}
 	ours, err := netns.Get()
 	if err != nil {
-		return facts.PodWiring{}, false, err
+		return reading{}, false, err
 	}
 	defer ours.Close()
 	theirs, err := netns.GetFromPath(path)
 	if err != nil {
-		return facts.PodWiring{}, false, unlessGone(err)
+		return reading{}, false, unlessGone(err)
 	}
 	defer theirs.Close()
 	if theirs.Equal(ours) { // the runtime named the process of a VM's shim
-		return facts.PodWiring{}, false, nil
+		return reading{}, false, nil
 	}
 	handle, err := netlink.NewHandleAt(theirs, unix.NETLINK_ROUTE)
 	if err != nil && strings.HasSuffix(err.Error(), unix.EPERM.Error()) { // the library does not wrap its errors
-		return facts.PodWiring{}, false, unix.EPERM
+		return reading{}, false, unix.EPERM
 	} else if err != nil {
-		return facts.PodWiring{}, false, err
+		return reading{}, false, err
 	}
 	defer handle.Close()
 
@@ -55,9 +55,9 @@ func inspect(root *host.Root, sandbox facts.Sandbox, service netip.Addr, hostQdi
 	err = p.read(service)
 	// A pod that was stopped meanwhile may have shown half of its wiring.
 	if _, gone := os.Stat(path); gone != nil || err != nil {
-		return facts.PodWiring{}, false, unlessGone(errors.Join(gone, err))
+		return reading{}, false, unlessGone(errors.Join(gone, err))
 	}
-	return p.PodWiring, true, nil
+	return p.reading, true, nil
 }
 
 func unlessGone(err error) error {
@@ -70,7 +70,7 @@ func unlessGone(err error) error {
 
 // pod is one pod's wiring while it is read.
 type pod struct {
-	facts.PodWiring
+	reading
 	root          *host.Root
 	handle        *netlink.Handle
 	hostNamespace netns.NsHandle
@@ -180,6 +180,9 @@ func (p *pod) readHostEnd(inner, outer netlink.Link, gateways []netip.Addr) (err
 	p.Host.Impairment = tc.ImpairmentOf(p.hostQdiscs, outer.Attrs().Index)
 	p.Filter = lossyFilter(p.hostQdiscs, facts.Link{Name: p.Host.Name, Index: outer.Attrs().Index})
 	p.Manager = managerOf(p.root, outer.Attrs().Index)
+	p.namespaceID, p.hostIndex, p.masterIndex = outer.Attrs().NetNsID, outer.Attrs().Index, outer.Attrs().MasterIndex
+	// A filter may begin to drop packets at any time.
+	p.isAnnounced = p.namespaceID >= 0 && !hasFilterHooks(p.hostQdiscs, p.hostIndex)
 	// routed is the link on which the host looks for the pod.
 	routed := outer
 	if index := outer.Attrs().MasterIndex; index != 0 {

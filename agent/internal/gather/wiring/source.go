@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -24,15 +25,17 @@ const (
 	minAge = 5 * time.Second
 	// maxAge is how long a pod's wiring is trusted while its link on the host does not change.
 	maxAge = 40 * time.Second
+	// maxAnnouncedAge replaces maxAge while the kernel would announce any change.
+	maxAnnouncedAge = 10 * time.Minute
 	// budget bounds one reading. The pods that are left are read at the next.
 	budget = time.Second
 )
 
 // Source returns the source of pods' wiring.
 func Source(env gather.Env) gather.Source {
-	r := &reader{root: env.Root}
+	r := &reader{root: env.Root, isLive: env.Live}
 	return gather.Source{
-		Name: gather.Wiring, After: []string{gather.Links, gather.Pods}, Uses: []string{"api-service"},
+		Name: gather.Wiring, After: []string{gather.Links, gather.Pods}, Uses: []string{"api-service"}, Close: r.close,
 		Read: gather.Into(func(s *facts.Snapshot) *facts.Fact[[]facts.PodWiring] { return &s.Wiring }, r.read),
 	}
 }
@@ -41,11 +44,59 @@ type reader struct {
 	root *host.Root
 	// last is by sandbox ID.
 	last map[string]reading
+	// isLive is true in the agent, which alone keeps a log. mu guards both against Close.
+	isLive bool
+	log    changeLog
+	mu     sync.Mutex
+}
+
+func (r *reader) takeChanges() changes {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.isLive {
+		return changes{}
+	}
+	return r.log.take()
+}
+
+func (r *reader) close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.isLive = false
+	r.log.close()
 }
 
 type reading struct {
 	facts.PodWiring
-	at time.Time
+	// at is when it was read, and managerAt when its Manager was, of which the kernel knows nothing.
+	at, managerAt time.Time
+	// service is the API's address, to which a route was looked for.
+	service netip.Addr
+	// isAnnounced is true if each change would be in the log: under namespaceID, or under one of the host's two links.
+	isAnnounced                         bool
+	namespaceID, hostIndex, masterIndex int
+}
+
+// isCurrent reports whether the pod need not be read again.
+func (r reading) isCurrent(sandbox facts.Sandbox, now time.Time) bool {
+	age := now.Sub(r.at).Abs()
+	switch {
+	case r.looksBroken(sandbox):
+		return false
+	case r.isAnnounced:
+		return age < maxAnnouncedAge
+	}
+	return age < maxAge && !sandbox.Witness // the witness's link decides whether its probes count
+}
+
+// after returns the reading as it stands after some changes.
+func (r reading) after(c changes) reading {
+	if r.isAnnounced && (c.namespaces[r.namespaceID] || c.hostLinks[r.hostIndex]) {
+		r.at = time.Time{}
+	}
+	// A bridge may change with each pod that comes or goes. That is no reason to read all the others at once.
+	r.isAnnounced = r.isAnnounced && c.isComplete && !c.hostLinks[r.masterIndex]
+	return r
 }
 
 func (r *reader) read(_ context.Context, snapshot *facts.Snapshot) facts.Fact[[]facts.PodWiring] {
@@ -66,15 +117,19 @@ func (r *reader) read(_ context.Context, snapshot *facts.Snapshot) facts.Fact[[]
 		return qdiscs
 	})
 	fresh, deadline := map[string]reading{}, time.Now().Add(budget)
+	changed, service := r.takeChanges(), snapshot.APIService.Value.Address.Addr()
 	for _, sandbox := range settled(snapshot.Pods.Value, snapshot.Time) {
 		last, found := r.last[sandbox.ID]
-		isCurrent := found && snapshot.Time.Sub(last.at).Abs() < maxAge && last.matches(hostLinks) && !last.looksBroken(sandbox)
-		// The witness's link decides whether its probes count.
-		isCurrent = isCurrent && !sandbox.Witness && (!last.NoHairpin || hasHairpinOff(r.root, last.Host.Name))
+		last = last.after(changed)
+		isCurrent := found && last.isCurrent(sandbox, snapshot.Time) && last.matches(hostLinks) && last.service == service &&
+			slices.Equal(last.Addresses, sandbox.Addresses()) && (!last.NoHairpin || hasHairpinOff(r.root, last.Host.Name))
+		if isCurrent && snapshot.Time.Sub(last.managerAt).Abs() >= maxAge {
+			last.Manager, last.managerAt = managerOf(r.root, last.hostIndex), snapshot.Time
+		}
 		if !isCurrent && time.Now().Before(deadline) {
 			var err error
-			last.at = snapshot.Time
-			last.PodWiring, found, err = inspect(r.root, sandbox, snapshot.APIService.Value.Address.Addr(), hostQdiscs())
+			last, found, err = inspect(r.root, sandbox, service, hostQdiscs())
+			last.at, last.managerAt, last.service = snapshot.Time, snapshot.Time, service
 			if err != nil {
 				failure = fmt.Errorf("reading the network of the pod %s/%s: %w", sandbox.Namespace, sandbox.Name, err)
 			}

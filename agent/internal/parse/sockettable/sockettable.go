@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	maxListeners = 50_000
+	// MaxListeners bounds a list of them.
+	MaxListeners = 50_000
 	// rowBytes is a little over one row of /proc/net/tcp6.
 	rowBytes = 256
 )
@@ -24,6 +25,9 @@ type Socket struct {
 	Address netip.AddrPort
 	Inode   string
 }
+
+// ErrTooMany is the error past MaxListeners.
+var ErrTooMany = fmt.Errorf("more than %d listeners", MaxListeners)
 
 var errRow = errors.New("a row is not in the kernel's format")
 
@@ -48,8 +52,8 @@ func Listeners(table io.Reader) ([]Socket, error) {
 			return nil, errRow
 		}
 		sockets = append(sockets, Socket{address, row[inodeColumn]})
-		if len(sockets) > maxListeners {
-			return nil, fmt.Errorf("more than %d listeners", maxListeners)
+		if len(sockets) > MaxListeners {
+			return nil, ErrTooMany
 		}
 	}
 	return sockets, rows.Err()

@@ -8,7 +8,9 @@ import (
 )
 
 const (
-	burstGap = 10 * time.Millisecond
+	// A burst sends 100 packets a second, a few at a time, because each wake-up costs more than a packet.
+	burstGroup = 3
+	burstGap   = burstGroup * 10 * time.Millisecond
 	// burstTimeout ends before the kernel would repeat a SYN, which would hide that the first was lost.
 	burstTimeout = 900 * time.Millisecond
 )
@@ -29,6 +31,9 @@ func Burst(ctx context.Context, count int, accept func(Result) bool, probe Probe
 	var mu sync.Mutex
 	var all sync.WaitGroup
 	for i := 0; i < count && ctx.Err() == nil; i++ {
+		if i > 0 && i%burstGroup == 0 {
+			time.Sleep(burstGap)
+		}
 		all.Go(func() {
 			ctx, cancel := context.WithTimeout(ctx, burstTimeout)
 			defer cancel()
@@ -38,7 +43,6 @@ func Burst(ctx context.Context, count int, accept func(Result) bool, probe Probe
 				answered = append(answered, result.Took)
 			}
 		})
-		time.Sleep(burstGap)
 	}
 	all.Wait()
 	return answered
