@@ -38,8 +38,9 @@ fixtures: ## record checks/testdata/lab again (root)
 demo: image manifest ## break a lab node and show what Kubernetes and nodewhy say (root)
 	e2e/demo.sh
 
-bench: ## what the agent costs (root); NPD_DIR=... measures node-problem-detector beside it, BENCH=regexp picks some
-	NPD_DIR='$(abspath $(NPD_DIR))' $(LAB_TEST) -timeout 90m -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./bench
+bench: ## what the agent costs (root); NPD_DIR and KUBENURSE_DIR add those programs, BENCH=regexp picks other parts
+	NPD_DIR='$(abspath $(NPD_DIR))' KUBENURSE_DIR='$(abspath $(KUBENURSE_DIR))' \
+		$(LAB_TEST) -timeout 90m -run '^$$' -bench '$(or $(BENCH),Table)' -benchtime 1x ./bench
 
 soak: ## churn on a healthy node must raise nothing (root); SOAK=30m
 	SOAK='$(SOAK)' $(LAB_TEST) -timeout 0 ./soak

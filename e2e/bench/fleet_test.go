@@ -11,8 +11,8 @@ import (
 	"github.com/nodewhy/nodewhy/e2e/internal/lab"
 )
 
-// BenchmarkFleet runs hundreds of the agent's condition writers against the lab's
-// API server. They are internal to the agent, so its own benchmark drives them.
+// BenchmarkFleet runs the requests of hundreds of agents against the lab's
+// API server. Their code is internal to the agent, so its own benchmark drives them.
 func BenchmarkFleet(b *testing.B) {
 	c := lab.Start(b)
 	c.Discard()
@@ -28,7 +28,7 @@ func BenchmarkFleet(b *testing.B) {
 		pid := strings.TrimSpace(c.Sh(lab.ControlPlane, "systemctl show -P MainPID "+unit))
 		stats = append(stats, filepath.Join("/proc", c.PID(lab.ControlPlane), "root/proc", pid, "stat"))
 	}
-	fmt.Println("\n| Condition writers | 300, measured | 5,000, projected |\n|---|---|---|")
+	fmt.Println("\n| Agents | 300, measured | 5,000, projected |\n|---|---|---|")
 	run := c.Command(writers, "-test.run=^$", "-test.bench=Fleet", "-test.benchtime=1x")
 	run.Env = append(run.Environ(), "NODEWHY_LAB_STATS="+strings.Join(stats, ":"))
 	run.Stdout, run.Stderr = os.Stdout, os.Stderr

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -12,23 +13,56 @@ import (
 // nodeSize is how much a node holds.
 type nodeSize struct{ pods, peers, rules int }
 
-// BenchmarkScale grows one node tenfold, and measures a sweep in which nothing changed.
+// memoryLimitMiB is the chart's.
+const memoryLimitMiB = 256
+
+// BenchmarkScale grows one node, and measures the agent at each size: at rest, under churn, and with a fault to trace.
 func BenchmarkScale(b *testing.B) {
 	c := lab.Start(b)
-	results := &table{units: []string{agentUnit}}
+	results := table{{"Pods, peers, firewall rules", "Starting the pods", "At rest", "Churn", "Tracing a fault", "Memory at rest", "Peak memory"}}
 	defer results.print()
 	prepareForPeers(c)
 	c.Sh(lab.Node1, `echo 'maxPods: 253' >>/var/lib/kubelet/config.yaml; systemctl restart kubelet`)
-	c.StartAgent()
-
-	has := nodeSize{pods: 1}
-	for _, size := range []nodeSize{{25, 500, 5_000}, {250, 5_000, 50_000}} {
-		addPeers(c, has.peers, size.peers)
-		addRules(c, has.rules, size.rules)
-		addPods(c, results, size.pods-has.pods)
-		has = size
-		measureSweep(c, results, size)
+	agent, _ := installAgent(c)
+	rate := func(work func()) string {
+		cpu, took := cpuDuring(c, []part{agent}, work)
+		return perMinute(cpu[agent], took)
 	}
+
+	has := nodeSize{pods: 3} // the agent, the witness and the resident
+	for _, size := range []nodeSize{{10, 200, 2_000}, {110, 2_200, 22_000}, {250, 5_000, 50_000}} {
+		run(b, c, strconv.Itoa(size.pods), func() {
+			addPeers(c, has.peers, size.peers)
+			addRules(c, has.rules, size.rules)
+			var pods []string
+			starting := rate(func() { pods = addPods(c, size.pods-has.pods) })
+			has = size
+			c.AwaitSweeps(2)
+			atRest := rate(func() { time.Sleep(max(time.Minute, idleWindow(c)*2/5)) })
+			memory := proportionalMiB(c, []part{agent})[agent]
+			// A source that gave up would make the agent look cheap.
+			if unknown := scrape(c, agentMetrics).Sum("nodewhy_check_status", `status="unknown"`); unknown > 0 {
+				c.T.Errorf("%v checks could not look: %v", unknown, c.Report("status"))
+			}
+			replaced := 0
+			churning := rate(func() { replaced = churn(c, pods[:churnedAtOnce]) })
+			tracing := rate(func() { traceFault(c) })
+			c.Sh(lab.Node1, "tc qdisc del dev cni0 clsact; ip link del old_host")
+			c.AwaitClear(lab.Node1)
+
+			// The limit is on this count, which includes the agent's children and the page cache that it fills.
+			peak := float64(number(c, c.Sh(lab.Node1, "cat /sys/fs/cgroup/memory"+agent.cgroup+"/memory.max_usage_in_bytes"))) / mebibyte
+			if peak > memoryLimitMiB/2 {
+				c.T.Errorf("the agent has used %.0f MiB, which is over half of its limit", peak)
+			}
+			results.add(fmt.Sprintf("%d, %d, %d", size.pods, size.peers, size.rules), starting, atRest,
+				fmt.Sprintf("%s, %d pods replaced", churning, replaced), tracing, fmt.Sprintf("%.1f MiB", memory), fmt.Sprintf("%.1f MiB", peak))
+		})
+	}
+}
+
+func perMinute(cpuSeconds float64, took time.Duration) string {
+	return fmt.Sprintf("%.3f CPU-s/min", cpuSeconds/took.Minutes())
 }
 
 // prepareForPeers widens the pod network, and has Node2 answer for every peer that addPeers makes up.
@@ -69,33 +103,37 @@ func addRules(c *lab.Cluster, from, to int) {
 	c.Sh(lab.Node1, "iptables-restore --noflush /root/rules")
 }
 
-func addPods(c *lab.Cluster, results *table, count int) {
-	start := time.Now()
-	cpu := cpuDuring(c, results.units, func() {
-		var pods []string
-		for range count {
-			pods = append(pods, c.CreatePod(lab.Pod{}))
-		}
-		for _, pod := range pods {
-			c.Eventually(15*time.Minute, pod+" to run", func() error { return c.PodRuns(pod) })
-		}
-	})
-	results.addOwn(fmt.Sprintf("CPU while %d pods start", count), "", fmt.Sprintf("%s in %.0f s", milliseconds(cpu[agentUnit]), time.Since(start).Seconds()))
+func addPods(c *lab.Cluster, count int) (pods []string) {
+	for range count {
+		pods = append(pods, c.CreatePod(lab.Pod{}))
+	}
+	for _, pod := range pods {
+		c.Eventually(15*time.Minute, pod+" to run", func() error { return c.PodRuns(pod) })
+	}
+	return pods
 }
 
-// measureSweep charges all of the agent's CPU time to its sweeps.
-func measureSweep(c *lab.Cluster, results *table, size nodeSize) {
-	c.AwaitSweeps(2)
-	made := func() float64 { return scrape(c, agentUnit).Sum("nodewhy_sweeps_total") }
-	before := made()
-	// Polling for the sweeps would charge hundreds of scrapes to them.
-	cpu := cpuDuring(c, results.units, func() { time.Sleep(2 * time.Minute) })
-	sweeps := time.Duration(made() - before)
-	what := fmt.Sprintf("%d pods, %d peers, %d rules: ", size.pods, size.peers, size.rules)
-	results.addOwn(what+"CPU for a sweep", "under 100 ms", milliseconds(cpu[agentUnit]/sweeps))
-	results.addOwn(what+"resident memory", "", fmt.Sprintf("%.1f MiB", c.Usage(c.AgentPID()).ResidentMiB))
-	// A source that gave up would make the sweep look cheap.
-	if unknown := scrape(c, agentUnit).Sum("nodewhy_check_status", `status="unknown"`); unknown > 0 {
-		c.T.Errorf("%v checks could not look: %v", unknown, c.Report("status"))
+const churnedAtOnce = 5
+
+// churn replaces some pods for a minute, as fast as the node can.
+func churn(c *lab.Cluster, pods []string) (replaced int) {
+	for start := time.Now(); time.Since(start) < time.Minute; replaced += len(pods) {
+		for _, pod := range pods {
+			c.DeletePod(pod)
+		}
+		pods = addPods(c, len(pods))
+	}
+	return replaced
+}
+
+// traceFault has a tc filter lose pods' packets, until the agent has traced them to it.
+func traceFault(c *lab.Cluster) {
+	c.Sh(lab.Node1, `ip link add old_host type veth peer name old_net; tc qdisc add dev cni0 clsact
+tc filter add dev cni0 ingress protocol ip u32 match u32 0 0 action mirred egress redirect dev old_host`)
+	// Closer polling would charge hundreds of scrapes to the agent.
+	for start := time.Now(); !scrape(c, agentMetrics).Finding("PacketsDropped"); time.Sleep(10 * time.Second) {
+		if time.Since(start) > 2*lab.Patience {
+			c.T.Fatalf("the fault was not traced: %v", c.Report("status"))
+		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 )
 
@@ -26,28 +25,6 @@ ps -o rss= --ppid $pid | { n=0 sum=0; while read -r rss; do n=$((n + 1)) sum=$((
 	u.ResidentMiB /= 1024
 	u.ChildrenMiB /= 1024
 	return u
-}
-
-// ProportionalMiB is the memory of all of a unit's processes on Node1, with each shared page divided among its users.
-func (c *Cluster) ProportionalMiB(unit string) float64 {
-	c.T.Helper()
-	// A helper may end between the listing and the reading.
-	text := c.Sh(Node1, `for pid in $(cat /sys/fs/cgroup/unified/system.slice/`+unit+`.service/cgroup.procs); do
-  cat /proc/$pid/smaps_rollup 2>/dev/null || true
-done | awk '$1 == "Pss:" { sum += $2 } END { print sum }'`)
-	kibibytes, err := strconv.ParseFloat(text, 64)
-	c.Must(err)
-	return kibibytes / 1024
-}
-
-// CPU is the processor time that a unit on Node1 has used, with all its children.
-func (c *Cluster) CPU(unit string) time.Duration {
-	c.T.Helper()
-	var microseconds int64
-	stat := c.Sh(Node1, "cat /sys/fs/cgroup/unified/system.slice/"+unit+".service/cpu.stat")
-	_, err := fmt.Sscanf(stat, "usage_usec %d", &microseconds)
-	c.Must(err)
-	return time.Duration(microseconds) * time.Microsecond
 }
 
 // AwaitSweeps waits until Node1's agent has made that many more sweeps.

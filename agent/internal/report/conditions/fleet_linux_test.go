@@ -27,6 +27,7 @@ const (
 type fleet struct {
 	*testing.B
 	monitors []*scripted
+	clients  []*apiclient.Client
 	// stats are the /proc/PID/stat files of the API server and etcd.
 	stats                     []string
 	requests, patches, events atomic.Int64
@@ -36,7 +37,7 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
-// BenchmarkFleet measures what Writers cost a real control plane. `make bench` starts it in the lab.
+// BenchmarkFleet measures what agents cost a real control plane. `make bench` starts it in the lab.
 func BenchmarkFleet(b *testing.B) {
 	f := &fleet{B: b, stats: filepath.SplitList(os.Getenv("NODEWHY_LAB_STATS"))}
 	if len(f.stats) == 0 {
@@ -45,6 +46,7 @@ func BenchmarkFleet(b *testing.B) {
 	for i := range fleetSize {
 		f.join(fmt.Sprintf("bench-%d", i))
 	}
+	f.createWhatIsRead()
 	time.Sleep(5 * time.Second)
 	before := f.cpu()
 	time.Sleep(time.Minute)
@@ -54,6 +56,7 @@ func BenchmarkFleet(b *testing.B) {
 	f.phase("at rest, one heartbeat each", healthy, 0, idle)
 	f.phase("all fail at once", faulty, fleetSize, idle)
 	f.phase("all recover at once", healthy, fleetSize, idle)
+	f.measureReads(idle)
 	f.measure("each reads its Node over a new connection", idle, func() {
 		for _, m := range f.monitors {
 			if _, err := f.connect(true).GetNode(b.Context(), m.name); err != nil {
@@ -92,7 +95,7 @@ func (f *fleet) join(name string) {
 		f.Fatal(err)
 	}
 	from := newScripted(name)
-	f.monitors = append(f.monitors, from)
+	f.monitors, f.clients = append(f.monitors, from), append(f.clients, client)
 	go NewWriter(client, from, slog.New(slog.DiscardHandler)).Run(f.Context())
 }
 
