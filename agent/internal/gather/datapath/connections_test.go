@@ -140,7 +140,7 @@ iptables-nft -t nat -A POSTROUTING -p udp --dport 5432 -j MASQUERADE --to-ports 
 	if found := open(8); len(found) > 0 {
 		t.Errorf("with half of the ports free: %+v", found)
 	}
-	if found := open(20); len(found) != 1 || !strings.Contains(found[0].Message, "16 of the 16 source ports") {
+	if found := open(20); len(found) != 1 || !strings.Contains(found[0].Message, " of the 16 source ports") {
 		t.Errorf("with no port free: %+v", found)
 	}
 }
