@@ -35,7 +35,7 @@ e2e-vm: ## the faults that need a kernel of their own, in a QEMU guest (root)
 fixtures: ## record checks/testdata/lab again (root)
 	LAB_RECORD=1 $(MAKE) e2e-all RUN='$(or $(RUN),Faults|Healthy)'
 
-demo: image manifest ## break a lab node and show what Kubernetes and nodewhy say (root)
+demo: image manifest ## break a lab cluster and ask nodewhy about it (root)
 	e2e/demo.sh
 
 bench: ## what the agent costs (root); NPD_DIR and KUBENURSE_DIR add those programs, BENCH=regexp picks other parts
