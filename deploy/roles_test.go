@@ -29,3 +29,10 @@ func TestRightsThatAreRootOnANodeComeOnlyWithTheirPolicy(t *testing.T) {
 		}
 	}
 }
+
+func TestReachMayUseTheImageThatTheAgentRuns(t *testing.T) {
+	rendered := render(t, "--show-only=templates/roles-policy.yaml", "--set=global.imageRegistry=mirror.example:5000")
+	if want := `expression: "\"mirror.example:5000/nodewhy\""`; !strings.Contains(rendered, want) {
+		t.Errorf("no %s in:\n%s", want, rendered)
+	}
+}

@@ -35,7 +35,7 @@ spec:
       expression: "!authorizer.group('').resource('pods').namespace(request.namespace).check('create').allowed()"
   variables:
     - name: repository
-      expression: {{ .Values.image.repository | quote | quote }}
+      expression: {{ regexReplaceAll "[:@][^/]*$" (include "nodewhy.image" .) "" | quote | quote }}
     - name: added
       expression: >-
         dyn(object).spec.?ephemeralContainers.orValue([]).filter(c,
@@ -54,7 +54,7 @@ spec:
         dyn(object).?container.orValue('') == 'nodewhy' && !dyn(object).?stdin.orValue(false) && !dyn(object).?tty.orValue(false) &&
         size(dyn(object).?command.orValue([])) == 3 && dyn(object).command[0] == '/usr/local/bin/nodewhy' &&
         dyn(object).command[1] == 'logs-inside' && dyn(object).command[2].matches('^[0-9]{1,10}$')
-    - message: nodewhy's roles allow no ephemeral container but that of `kubectl nodewhy reach`, from the chart's image.repository
+    - message: nodewhy's roles allow no ephemeral container but that of `kubectl nodewhy reach`, with the agent's image
       reason: Forbidden
       expression: >-
         request.operation != 'UPDATE' || variables.added.all(c,
