@@ -118,6 +118,7 @@ func isTheControls(s *facts.Snapshot, success time.Time) bool {
 // NeedsControl reports whether pods fail in a way that a new start of the witness would decide, and their earliest stage.
 func NeedsControl(s *facts.Snapshot) (stage facts.Stage, isNeeded bool) {
 	all, uncontradicted := failingToStart(s)
+	witnessStart := witnessStarted(s)
 	// Words that blame the pods may be wrong, so the same words in several namespaces are put to the test too.
 	mistaken := failingPods(s.Attempts.Value.Mistaken).current(s, facts.StageSandbox, facts.StageStart).uncontradicted(s).repeated()
 	for _, suspects := range []struct {
@@ -129,7 +130,7 @@ func NeedsControl(s *facts.Snapshot) (stage facts.Stage, isNeeded bool) {
 	} {
 		pods := suspects.pods.withoutWitness(s).where(func(pod facts.FailingPod) bool {
 			// While a daemon restarts, every attempt fails for a moment.
-			return pod.First.After(witnessStarted(s)) && pod.Last.After(xslices.Latest(s.Kubelet.Value.Started, s.Runtime.Value.Started))
+			return pod.First.After(witnessStart) && pod.Last.After(xslices.Latest(s.Kubelet.Value.Started, s.Runtime.Value.Started))
 		})
 		if len(pods) > 0 && len(pods.namespaces()) >= suspects.namespaces {
 			stage = pods[0].Stage

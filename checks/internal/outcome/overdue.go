@@ -2,6 +2,7 @@ package outcome
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/nodewhy/nodewhy/checks/facts"
@@ -25,6 +26,11 @@ func fromLedger(s *facts.Snapshot, keep func(facts.LedgerPod) bool) (pods failin
 
 // entryOf is zero for a pod that the ledger does not have.
 func entryOf(s *facts.Snapshot, pod facts.FailingPod) facts.LedgerPod {
+	// The agent sorts the ledger by UID. A snapshot that was written by hand need not be sorted.
+	pods := s.Ledger.Value.Pods
+	if i := sort.Search(len(pods), func(i int) bool { return pods[i].UID >= pod.UID }); i < len(pods) && pods[i].UID == pod.UID {
+		return pods[i]
+	}
 	entry, _ := s.Ledger.Value.Pod(pod.UID)
 	return entry
 }
@@ -36,14 +42,13 @@ func isOverdue(s *facts.Snapshot, pod facts.LedgerPod) bool {
 
 // hasFailure reports whether an error explains why a pod waits at its stage.
 func hasFailure(s *facts.Snapshot, pod facts.LedgerPod) bool {
-	attempts := s.Attempts.Value
-	return pod.HasError() || slices.ContainsFunc(slices.Concat(attempts.Failing, attempts.Mistaken), func(f facts.FailingPod) bool {
-		return f.UID == pod.UID && f.Stuck
-	})
+	isOfPod := func(f facts.FailingPod) bool { return f.UID == pod.UID && f.Stuck }
+	return pod.HasError() || slices.ContainsFunc(s.Attempts.Value.Failing, isOfPod) || slices.ContainsFunc(s.Attempts.Value.Mistaken, isOfPod)
 }
 
 // overdueToStart returns the pods whose start has begun and not finished, with no error.
 func overdueToStart(s *facts.Snapshot) failingPods {
+	progressAt := onceForEachStage(func(stage facts.Stage) time.Time { return lastProgress(s, stage) })
 	pods := fromLedger(s, func(pod facts.LedgerPod) bool {
 		if !pod.Stage.IsStarting() || !isOverdue(s, pod) || hasFailure(s, pod) {
 			return false
@@ -59,7 +64,7 @@ func overdueToStart(s *facts.Snapshot) failingPods {
 				return false
 			}
 		}
-		return s.Time.Sub(lastProgress(s, pod.Stage)) > facts.StageDeadline || s.Time.Sub(pod.Since) > longWait
+		return s.Time.Sub(progressAt(pod.Stage)) > facts.StageDeadline || s.Time.Sub(pod.Since) > longWait
 	})
 	for i, pod := range pods {
 		// No pull is under way, so it is the container that is not created.
@@ -68,6 +73,17 @@ func overdueToStart(s *facts.Snapshot) failingPods {
 		}
 	}
 	return pods
+}
+
+// onceForEachStage keeps an answer that takes a walk over all pods from being computed again for each of them.
+func onceForEachStage[T any](compute func(facts.Stage) T) func(facts.Stage) T {
+	answers := map[facts.Stage]T{}
+	return func(stage facts.Stage) T {
+		if _, isKnown := answers[stage]; !isKnown {
+			answers[stage] = compute(stage)
+		}
+		return answers[stage]
+	}
 }
 
 // lastProgress is when a new pod last got past a stage. In a burst of pods, each waits its turn.

@@ -10,6 +10,7 @@ import (
 	"github.com/nodewhy/nodewhy/checks/finding"
 	"github.com/nodewhy/nodewhy/checks/internal/remedy"
 	"github.com/nodewhy/nodewhy/checks/internal/rule"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 // evictionShownFor keeps an eviction in view, although the node admits pods again as soon as it has room.
@@ -85,11 +86,12 @@ func refusedBySettings(s *facts.Snapshot) failingPods {
 	pods := fromLedger(s, func(pod facts.LedgerPod) bool {
 		return isForNodesSettings(pod) && !pod.Witness && !pod.Since.Before(s.Kubelet.Value.Started)
 	})
-	return pods.where(func(pod facts.FailingPod) bool {
-		return slices.ContainsFunc(pods, func(other facts.FailingPod) bool {
-			return other.Namespace != pod.Namespace && entryOf(s, other).Reason == entryOf(s, pod).Reason
-		})
-	})
+	namespaces := map[string][]string{}
+	for _, pod := range pods {
+		reason := entryOf(s, pod).Reason
+		namespaces[reason] = xslices.AppendNew(namespaces[reason], pod.Namespace)
+	}
+	return pods.where(func(pod facts.FailingPod) bool { return len(namespaces[entryOf(s, pod).Reason]) > 1 })
 }
 
 // isAdmittedAgain reports whether a later pod with the same needs has come to work.

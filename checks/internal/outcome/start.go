@@ -53,17 +53,16 @@ func failingToStart(s *facts.Snapshot) (all, uncontradicted failingPods) {
 
 // sinceLastSuccess drops the pods that may have been cured. One that is still stuck stays if only the control has succeeded.
 func (p failingPods) sinceLastSuccess(s *facts.Snapshot) failingPods {
+	possibleAt := onceForEachStage(func(stage facts.Stage) time.Time { _, possible := lastSuccess(s, stage); return possible })
+	onlyTheControl := onceForEachStage(func(stage facts.Stage) bool { return isTheControls(s, possibleAt(stage)) })
 	return p.where(func(pod facts.FailingPod) bool {
-		_, possible := lastSuccess(s, pod.Stage)
-		return pod.Last.After(possible) || pod.Stuck && isTheControls(s, possible)
+		return pod.Last.After(possibleAt(pod.Stage)) || pod.Stuck && onlyTheControl(pod.Stage)
 	})
 }
 
 func (p failingPods) uncontradicted(s *facts.Snapshot) failingPods {
-	return p.where(func(pod facts.FailingPod) bool {
-		confirmed, _ := lastSuccess(s, pod.Stage)
-		return pod.First.After(confirmed)
-	})
+	confirmedAt := onceForEachStage(func(stage facts.Stage) time.Time { confirmed, _ := lastSuccess(s, stage); return confirmed })
+	return p.where(func(pod facts.FailingPod) bool { return pod.First.After(confirmedAt(pod.Stage)) })
 }
 
 func podsStart(s *facts.Snapshot) rule.Result {

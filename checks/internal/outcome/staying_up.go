@@ -51,9 +51,10 @@ func notStayingUp(s *facts.Snapshot, stage facts.Stage) failingPods {
 			lastSettled = xslices.Latest(lastSettled, pod.Since)
 		}
 	}
+	haveWorked := pods.where(func(pod facts.FailingPod) bool { return entryOf(s, pod).Worked })
 	suspects := pods.where(func(pod facts.FailingPod) bool {
-		stoppedWithOthers := entryOf(s, pod).Worked && slices.ContainsFunc(pods, func(other facts.FailingPod) bool {
-			return other.Namespace != pod.Namespace && entryOf(s, other).Worked && other.First.Sub(pod.First).Abs() < together
+		stoppedWithOthers := entryOf(s, pod).Worked && slices.ContainsFunc(haveWorked, func(other facts.FailingPod) bool {
+			return other.Namespace != pod.Namespace && other.First.Sub(pod.First).Abs() < together
 		})
 		return stoppedWithOthers || pod.First.After(lastSettled)
 	})
