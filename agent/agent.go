@@ -12,7 +12,7 @@ type RunOptions struct {
 	Rootfs, ConfigFile, NodeName string
 	ListenAddress, WebConfigFile string
 	Kubeconfig, APIServer        string
-	Conditions                   bool
+	Conditions, History          bool
 }
 
 // LookOptions are the flags of `check` and `snapshot`.

@@ -18,11 +18,11 @@ import (
 
 const reportTimeout = 10 * time.Second
 
-// FetchReport asks the agent at address (host:port) for its report.
-func FetchReport(ctx context.Context, address string) (report *finding.AgentReport, err error) {
+// FetchReport asks the agent at address (host:port) for its report, with the story of a period unless that is zero.
+func FetchReport(ctx context.Context, address string, period time.Duration) (report *finding.AgentReport, err error) {
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+agentapi.ReportPath, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+agentapi.ReportSince(period), nil)
 	if err != nil {
 		return report, fmt.Errorf("%q is not of the form HOST:PORT: %w", address, err)
 	}

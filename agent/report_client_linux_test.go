@@ -16,7 +16,7 @@ func TestAPodsAnswerIsNoReport(t *testing.T) {
 	node.Listen(20260)
 	testkit.NewPod(t).Listen(80)
 	node.HostPort(20260, testkit.PodAddress+":80")
-	if _, err := FetchReport(t.Context(), "127.0.0.1:20260"); !errors.Is(err, localport.ErrDiverted) {
+	if _, err := FetchReport(t.Context(), "127.0.0.1:20260", 0); !errors.Is(err, localport.ErrDiverted) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -15,11 +15,13 @@ import (
 	"github.com/nodewhy/nodewhy/agent/internal/gather"
 	"github.com/nodewhy/nodewhy/agent/internal/gather/apiserver"
 	"github.com/nodewhy/nodewhy/agent/internal/guard"
+	"github.com/nodewhy/nodewhy/agent/internal/history"
 	"github.com/nodewhy/nodewhy/agent/internal/monitor"
 	"github.com/nodewhy/nodewhy/agent/internal/monitor/watch"
 	"github.com/nodewhy/nodewhy/agent/internal/report/conditions"
 	"github.com/nodewhy/nodewhy/agent/internal/report/metrics"
 	"github.com/nodewhy/nodewhy/agent/internal/report/web"
+	"github.com/nodewhy/nodewhy/checks/finding"
 	"github.com/nodewhy/nodewhy/internal/buildinfo"
 	"github.com/nodewhy/nodewhy/internal/config"
 )
@@ -45,7 +47,8 @@ func Run(ctx context.Context, flags RunOptions, log *slog.Logger) error {
 	guard.ReduceWakeups()
 	guard.ReserveThreads()
 	bugs := guard.New(log)
-	options := monitor.Options{NodeName: flags.NodeName, Watcher: watch.New(env.Root, log), Log: log, Guard: bugs}
+	recorder := history.New(history.OnHost(env.Root, flags.History), buildinfo.Version(), log)
+	options := monitor.Options{NodeName: flags.NodeName, Watcher: watch.New(env.Root, log), Log: log, Guard: bugs, History: recorder}
 	options.Setup, err = setupFor(nil, config, env)
 	if err != nil {
 		return err
@@ -58,6 +61,8 @@ func Run(ctx context.Context, flags RunOptions, log *slog.Logger) error {
 		return err
 	}
 	tasks := []func(context.Context){mon.Run, func(ctx context.Context) { notifySystemd(ctx, mon.Health) }}
+	// After a stall, the Node may be NotReady for only a few more seconds.
+	tasks = append(tasks, func(ctx context.Context) { recorder.Run(ctx, bugs, mon.ReadAgain) })
 	writes := flags.Conditions && env.API != nil
 	if writes {
 		write := func(ctx context.Context) { conditions.NewWriter(env.API, mon, log).Run(ctx) }
@@ -79,9 +84,17 @@ func Run(ctx context.Context, flags RunOptions, log *slog.Logger) error {
 	return server.Serve(ctx, web.Content{
 		Metrics:  metrics.Handler(mon.State, buildinfo.Version(), bugs),
 		Health:   mon.Health,
-		Report:   func() any { return mon.State() },
+		Report:   func(period time.Duration) any { return withHistory(mon.State(), recorder, period) },
 		Snapshot: mon.FreshSnapshot,
 	}, log)
+}
+
+// withHistory returns nil before the first sweep has ended.
+func withHistory(state *monitor.State, recorder *history.Recorder, period time.Duration) *finding.AgentReport {
+	if state == nil {
+		return nil
+	}
+	return new(recorder.AddTo(state.AgentReport, period))
 }
 
 // setupFor applies the config's overrides for a Node's labels, which are nil until they are known.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +16,9 @@ import (
 	"github.com/nodewhy/nodewhy/cli/internal/archive"
 	"github.com/nodewhy/nodewhy/cli/internal/node"
 )
+
+// wholeHistory is the period of an archive's story. The history is small, and a post-mortem may need more of it than of the logs.
+const wholeHistory = 365 * 24 * time.Hour
 
 // archiveParts has the logs last, since they take longest and the rest should show the node as it was when the user asked.
 func archiveParts(ctx context.Context, asker node.Asker, name string, writeLogs logsWriter) []archive.Part {
@@ -27,7 +31,7 @@ func archiveParts(ctx context.Context, asker node.Asker, name string, writeLogs 
 			return err
 		}},
 		{Name: archive.Report, Write: func(out io.Writer) error {
-			view, err := asker.Look(ctx, name)
+			view, err := asker.LookBack(ctx, name, wholeHistory)
 			if err != nil {
 				return err
 			}

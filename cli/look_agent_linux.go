@@ -70,6 +70,6 @@ func agentLabels(ctx context.Context, listenAddress string) map[string]string {
 	ctx, cancel := context.WithTimeout(ctx, agentLabelsTimeout)
 	defer cancel()
 	_, port, _ := net.SplitHostPort(listenAddress)
-	state, _ := agent.FetchReport(ctx, net.JoinHostPort("127.0.0.1", port))
+	state, _ := agent.FetchReport(ctx, net.JoinHostPort("127.0.0.1", port), 0)
 	return cmp.Or(state, &finding.AgentReport{}).OverrideLabels
 }

@@ -12,16 +12,20 @@ import (
 	"github.com/nodewhy/nodewhy/agent"
 	"github.com/nodewhy/nodewhy/checks/finding"
 	"github.com/nodewhy/nodewhy/checks/xslices"
+	"github.com/nodewhy/nodewhy/cli/internal/story"
 	"github.com/nodewhy/nodewhy/cli/internal/terminal"
 )
 
 // staleReport is the age at which the NodewhyAgentStale alert fires.
 const staleReport = 2 * time.Minute
 
+const sinceUsage = "print what happened in this time, such as 30m, 12h or 2d"
+
 func newStatus(g *globals) *cobra.Command {
 	var (
 		address string
 		verbose bool
+		since   period
 	)
 	cmd := &cobra.Command{
 		Use:   "status",
@@ -32,7 +36,7 @@ The agent serves it on loopback only, so run this on the node or in the agent's 
   kubectl -n kube-system exec POD -- nodewhy status`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			state, err := agent.FetchReport(cmd.Context(), address)
+			state, err := agent.FetchReport(cmd.Context(), address, story.PeriodToAsk(time.Duration(since)))
 			switch {
 			case err != nil:
 				return err
@@ -42,7 +46,17 @@ The agent serves it on loopback only, so run this on the node or in the agent's 
 			case state.Version != finding.ReportVersion:
 				return fmt.Errorf("%s serves a report of version %d, expected %d", address, state.Version, finding.ReportVersion)
 			}
-			err = printResult(cmd, g, state, func(p *terminal.Printer) { printStatus(p, state, verbose) })
+			now := time.Now()
+			state.Story = story.Tell(story.Sources{Report: state, Now: now}, time.Duration(since))
+			err = printResult(cmd, g, state, func(p *terminal.Printer) {
+				if since != 0 {
+					story.Print(p, state.Node, state.Story, now)
+					printNow(p, state, now)
+				} else {
+					story.PrintRecent(p, state.Story, now, "nodewhy status")
+					printStatus(p, state, verbose)
+				}
+			})
 			return exitWith(err, state.HasCritical(), isInconclusive(state.Report) || time.Since(state.Time) > staleReport)
 		},
 	}
@@ -50,7 +64,26 @@ The agent serves it on loopback only, so run this on the node or in the agent's 
 	flags.StringVar(&address, "address", cmp.Or(os.Getenv("NODEWHY_ADDRESS"), "127.0.0.1:20260"),
 		"the agent's `host:port`; NODEWHY_ADDRESS sets the default")
 	flags.BoolVarP(&verbose, "verbose", "v", false, "list every check, change and ended finding")
+	flags.Var(&since, "since", sinceUsage)
 	return cmd
+}
+
+// printNow ends a story with the node's present state.
+func printNow(p *terminal.Printer, state *finding.AgentReport, now time.Time) {
+	if state.Story.RecordedSince.IsZero() {
+		p.Field("history", "This agent has recorded nothing from before its start: it is of a release that stores no history.")
+	}
+	if age := now.Sub(state.Time); age > staleReport {
+		p.Field("stale", "The agent's last report is "+terminal.Age(age)+" old.")
+	}
+	roots := xslices.Map(xslices.Filter(state.Findings, finding.Finding.IsRoot), func(f finding.Finding) string {
+		return fmt.Sprintf("%s (%s)", f.Reason, f.Severity)
+	})
+	present := cmp.Or(strings.Join(roots, ", "), "no finding is raised")
+	if isInconclusive(state.Report) || len(state.Pending) > 0 {
+		present += ", and not everything is decided"
+	}
+	p.Field("now", present+". Without --since, this command prints the whole report.")
 }
 
 func printStatus(p *terminal.Printer, state *finding.AgentReport, verbose bool) {

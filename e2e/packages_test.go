@@ -46,7 +46,7 @@ func TestDebReportsADeadRuntime(t *testing.T) {
 
 	c.Sh(lab.Node1, "PATH=$PATH:/sbin; dpkg --remove nodewhy; dpkg -i /root/nodewhy.deb; systemctl is-active nodewhy")
 	c.Sh(lab.Node1, "PATH=$PATH:/sbin dpkg --purge nodewhy")
-	if left := c.Exec(lab.Node1, "sh", "-c", "pgrep -x nodewhy-agent; find /etc /usr/bin -name '*nodewhy*'").Stdout; left != "" {
+	if left := c.Exec(lab.Node1, "sh", "-c", "pgrep -x nodewhy-agent; find /etc /usr/bin "+historyDir+" -name '*nodewhy*'").Stdout; left != "" {
 		t.Errorf("purging left:\n%s", left)
 	}
 }

@@ -122,12 +122,13 @@ func everyOutput(c *lab.Cluster) map[string]string {
 		}
 	}
 	return map[string]string{
-		"snapshot":        c.Sh(lab.Node1, lab.Binary+" snapshot"),
-		"check":           c.Exec(lab.Node1, lab.Binary, "check", "--verbose").Stdout,
-		"status":          c.Exec(lab.Node1, lab.Binary, "status", "--output=json").Stdout,
-		"metrics":         c.Sh(lab.Node1, "curl -fsS "+lab.AgentURL+"/metrics"),
-		"the agent's log": c.Sh(lab.Node1, "journalctl -u nodewhy"),
-		"conditions":      fmt.Sprint(conditions),
-		"Events":          fmt.Sprint(events),
+		"snapshot":           c.Sh(lab.Node1, lab.Binary+" snapshot"),
+		"check":              c.Exec(lab.Node1, lab.Binary, "check", "--verbose").Stdout,
+		"status":             c.Exec(lab.Node1, lab.Binary, "status", "--output=json").Stdout,
+		"metrics":            c.Sh(lab.Node1, "curl -fsS "+lab.AgentURL+"/metrics"),
+		"the agent's log":    c.Sh(lab.Node1, "journalctl -u nodewhy"),
+		"the stored history": c.Sh(lab.Node1, "cat "+historyDir+"/*"),
+		"conditions":         fmt.Sprint(conditions),
+		"Events":             fmt.Sprint(events),
 	}
 }

@@ -104,10 +104,11 @@ func TestAgentWithNoCluster(t *testing.T) {
 }
 
 // hostState lists what the agent must leave alone, one item a line. It leaves
-// out what systemd, journald, D-Bus and the harness write when any unit runs.
+// out what systemd, journald, D-Bus and the harness write when any unit runs, and the agent's history.
 const hostState = `
 find / /run /var /dev -xdev \( -path /var/log/journal -o -path /run/log -o -path /run/systemd -o -path /opt/lab \
-  -o -path '/var/log/pods' -o -path /run/xtables.lock \) -prune -o -printf '%p %y %m %U %s %T@\n' | grep -v '^/opt '
+  -o -path '/var/log/pods' -o -path /run/xtables.lock -o -path /var/lib/nodewhy \) -prune -o -printf '%p %y %m %U %s %T@\n' |
+  grep -v -e '^/opt ' -e '^/var/lib '
 sysctl -a --pattern '^net\.' 2>/dev/null | grep -v '_count ='
 ip -d link | sed 's/[a-z_]*_timer *[0-9.]*//g'
 ip -o addr
@@ -137,6 +138,7 @@ func TestAgentLeavesTheHostUnchanged(t *testing.T) {
 	c.Replay()
 	c.Sh(lab.Node1, "systemctl stop nodewhy")
 	c.Must(difference(before, strings.Split(c.Sh(lab.Node1, hostState), "\n")))
+	c.Sh(lab.Node1, "test -s "+historyDir+"/history")
 }
 
 func difference(before, after []string) error {

@@ -16,6 +16,7 @@ func TestVM(t *testing.T) {
 	vmKernel(t)
 	lab.RunOnVM(t, vmResourceFaults())
 	t.Run("vm-threads-used-up", vmThreadsUsedUp)
+	t.Run("vm-history", vmHistory)
 	lab.RunOnVM(t, slices.Concat(vmBootFaults(), vmTimeFaults()))
 }
 

@@ -25,6 +25,7 @@ writes this Node's conditions and Events.`,
 	set.StringVar(&flags.Kubeconfig, "kubeconfig", "", "the kubeconfig `file` to write conditions with (default: the pod's service account)")
 	set.StringVar(&flags.APIServer, "api-server", "", "the API server's `URL` (default: the kubernetes Service, or kubelet's own server if that fails)")
 	set.BoolVar(&flags.Conditions, "conditions", true, "write Node conditions and Events; --conditions=false serves metrics only")
+	set.BoolVar(&flags.History, "history", true, "store the history in the host's /var/lib/nodewhy; --history=false keeps it in memory")
 	AddNodeNameFlag(cmd, &flags.NodeName)
 	return cmd
 }

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nodewhy/nodewhy/agent/internal/report/web"
 	"github.com/nodewhy/nodewhy/checks/facts"
@@ -85,7 +86,7 @@ func TestRoutes(t *testing.T) {
 	content := web.Content{
 		Metrics:  http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "metrics") }),
 		Health:   func() error { return nil },
-		Report:   func() any { return "report" },
+		Report:   func(time.Duration) any { return "report" },
 		Snapshot: func() *facts.Snapshot { return frozenSnapshot(t, "testdata/snapshots/healthy.json") },
 	}
 	ended := make(chan error)

@@ -153,7 +153,7 @@ func unitItem(unit facts.Unit, s *facts.Snapshot) item {
 // runAs identifies a run by its PID, because a clock step changes the start time.
 func (i item) runAs(pid int, started time.Time) item {
 	if pid != 0 {
-		i.instance, i.renewed = strconv.Itoa(pid), "restarted"
+		i.instance, i.renewed, i.endsWithBoot = strconv.Itoa(pid), "restarted", true
 	}
 	i.at = started
 	return i

@@ -80,7 +80,7 @@ func linkItems(links facts.Links, _ *facts.Snapshot) (items []item) {
 		}
 		i := item{
 			name: name, subject: link.Name, instance: strconv.Itoa(link.Index),
-			renewed: "was re-created", shared: linkSettings(link),
+			renewed: "was re-created", endsWithBoot: true, shared: linkSettings(link),
 		}
 		i.value = i.shared
 		if link.Kind != "dummy" { // IPVS puts each Service's address on one

@@ -16,7 +16,7 @@ func Recall(s *facts.Snapshot) (changes []Change) {
 		if !at.IsZero() {
 			changes = append(changes, Change{
 				Change: finding.Change{Time: at, What: printable(i.name + " " + verb)},
-				Item:   i.name, Subject: i.subject, Areas: i.areas,
+				Item:   i.name, Subject: i.subject, Areas: i.areas, IsStart: verb == "started",
 			})
 		}
 	}

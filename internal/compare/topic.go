@@ -26,6 +26,10 @@ type item struct {
 
 	// instance changes when it is replaced by an equal one, as in a restart. renewed is the verb for that.
 	instance, renewed string
+	// endsWithBoot is true if every boot makes a new instance.
+	endsWithBoot bool
+	// isRestored is true if an earlier agent read it, and this one has not.
+	isRestored bool
 	// at is when it last changed, if the node records that.
 	at time.Time
 	// subject is how a finding would name it.

@@ -20,6 +20,8 @@ type Change struct {
 	Subject string
 	// Areas are those whose findings it could bring about.
 	Areas []finding.Area
+	// IsStart is true if it only recalls when a daemon that still runs was started.
+	IsStart bool
 }
 
 // Tracker follows one node from snapshot to snapshot. What can't be read for a while is
@@ -28,34 +30,75 @@ type Tracker struct {
 	last *facts.Snapshot
 	// known has each topic's items, by its index, once it has been read.
 	known map[int][]item
+	// unsaved has the topics whose Baseline is out of date.
+	unsaved map[int]bool
+	// gaps has the topics that still hold an earlier agent's items, each with the words for the time since restoredUntil.
+	gaps          map[int]string
+	restoredUntil time.Time
+}
+
+func (k *Tracker) prepare() {
+	if k.known == nil {
+		k.known, k.unsaved, k.gaps = map[int][]item{}, map[int]bool{}, map[int]string{}
+	}
 }
 
 // Next returns what has changed since the snapshots before.
 func (k *Tracker) Next(snapshot *facts.Snapshot) (changes []Change) {
-	if k.known == nil {
-		k.known = map[int][]item{}
-	}
+	k.prepare()
 	for i, t := range topics() {
-		if k.last != nil && t.same(k.last, snapshot) {
+		if k.gaps[i] == "" && k.last != nil && t.same(k.last, snapshot) {
 			continue
 		}
-		now, read := t.items(snapshot)
-		if !read {
-			continue
-		}
-		before, wasRead := k.known[i]
-		k.known[i] = keepUnread(now, before)
-		if !wasRead {
-			continue
-		}
-		for _, p := range t.pair(before, now) {
-			if what := p.sentence(); what != "" {
-				changes = append(changes, t.change(p, what, k.last, snapshot))
-			}
+		if now, read := t.items(snapshot); read {
+			changes = append(changes, k.update(i, now, snapshot)...)
 		}
 	}
 	k.last = snapshot
 	return changes
+}
+
+// update replaces one topic's items, and returns how they differ from the last.
+func (k *Tracker) update(index int, now []item, snapshot *facts.Snapshot) (changes []Change) {
+	t, gap := topics()[index], k.gaps[index]
+	before, wasRead := k.known[index]
+	delete(k.gaps, index)
+	if gap == acrossReboot {
+		if awaited := notBackYet(before, now, snapshot); len(awaited) > 0 {
+			now, k.gaps[index] = append(now, awaited...), gap
+		}
+	}
+	k.known[index] = keepUnread(now, before)
+	if !wasRead {
+		k.unsaved[index] = true
+		return nil
+	}
+	// An instance can change with no sentence, as a process does across a reboot.
+	isStale := false
+	for _, p := range t.pair(before, now) {
+		isStale = isStale || p.before.instance != p.after.instance
+		what := p.sentence()
+		switch {
+		case what == "":
+		case gap != "" && (p.before.isRestored || p.before.name == ""):
+			changes = append(changes, t.change(p, what+gap, k.restoredUntil, snapshot.Time))
+		default:
+			changes = append(changes, t.change(p, what, k.last.Time, snapshot.Time))
+		}
+	}
+	if isStale || len(changes) > 0 || countRead(before) != countRead(k.known[index]) {
+		k.unsaved[index] = true
+	}
+	return changes
+}
+
+func countRead(items []item) (count int) {
+	for _, i := range items {
+		if !i.unread {
+			count++
+		}
+	}
+	return count
 }
 
 // keepUnread replaces each item that can't be read now with its last reading.
@@ -121,12 +164,12 @@ func detail(value string) string {
 	return ": " + value
 }
 
-func (t topic) change(p pair, what string, last, now *facts.Snapshot) Change {
+func (t topic) change(p pair, what string, last, now time.Time) Change {
 	// Most items have no time, and a symlink to an old file or a clock step gives a wrong one.
 	const longestUnseen = 5 * time.Minute
 	at := p.after.at
-	if at.After(now.Time) || last.Time.Sub(at) > longestUnseen {
-		at = now.Time
+	if at.After(now) || last.Sub(at) > longestUnseen {
+		at = now
 	}
 	subject := p.either()
 	if subject.areas == nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/finding"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 	"github.com/nodewhy/nodewhy/internal/compare"
 )
 
@@ -24,6 +25,8 @@ const (
 	noticedLate = finding.HoldDefault + 2*time.Second
 	// unknownAge is the assumed maximum age of a finding that has no start time.
 	unknownAge = time.Hour
+	// sameMoment is how much two records of one change may differ in their time.
+	sameMoment = 2 * time.Second
 )
 
 // Timeline is a bounded list of changes. Its zero value is ready.
@@ -32,15 +35,50 @@ type Timeline struct {
 	// changes are in the order of their arrival. shown has them by time, and is never changed in place.
 	changes []compare.Change
 	shown   []finding.Change
+	// hasRecalled is set by the first snapshot.
+	hasRecalled bool
+	setup       setup
+}
+
+// Past is what earlier agents have stored.
+type Past struct {
+	Changes   []compare.Change
+	Baselines []compare.Baseline
+	// Until is when the last of them was known to run. Rebooted is true if that was in an earlier boot.
+	Until    time.Time
+	Rebooted bool
+}
+
+// Restore adds the stored changes. The next Observe also returns what has changed since they were stored.
+func (t *Timeline) Restore(past Past) {
+	t.tracker.Restore(past.Baselines, past.Until, past.Rebooted)
+	t.merge(past.Changes, t.changes)
+}
+
+// TakeBaselines returns what must be stored again, for the next agent's Restore.
+func (t *Timeline) TakeBaselines() []compare.Baseline { return t.tracker.TakeBaselines() }
+
+// merge fills the timeline with changes that an agent saw, and with the others unless it saw those too.
+func (t *Timeline) merge(seen, others []compare.Change) {
+	all := slices.Concat(seen, xslices.Filter(others, func(other compare.Change) bool {
+		return !slices.ContainsFunc(seen, func(c compare.Change) bool {
+			return c.Item == other.Item && c.Time.After(other.Time.Add(-sameMoment))
+		})
+	}))
+	slices.SortStableFunc(all, func(a, b compare.Change) int { return a.Time.Compare(b.Time) })
+	t.changes = nil
+	t.add(all)
 }
 
 // Observe takes the next snapshot, and returns what changed since the last.
 // The first one fills the timeline with what file times and starts can tell.
 func (t *Timeline) Observe(snapshot *facts.Snapshot) []compare.Change {
 	fresh := t.tracker.Next(snapshot)
+	t.setup.observe(snapshot)
 	switch {
-	case t.shown == nil:
-		t.add(compare.Recall(snapshot))
+	case !t.hasRecalled:
+		t.hasRecalled = true
+		t.merge(append(t.changes, fresh...), compare.Recall(snapshot))
 	case len(fresh) > 0:
 		t.add(fresh)
 	}
@@ -75,7 +113,7 @@ func (t *Timeline) Changes() []finding.Change { return t.shown }
 
 // Related returns a few changes from before a finding began, oldest first. Changes to things that the finding names are
 // preferred at any age, because an edited config may only take effect at a restart a week later. Changes count up to
-// firstSeen, because a check may date a finding earlier than its cause.
+// firstSeen, because a check may date a finding earlier than its cause. The node's installation is left out.
 func (t *Timeline) Related(f finding.Finding, firstSeen time.Time) []finding.Change {
 	from := f.Since.Add(-justBefore)
 	if f.Since.IsZero() {
@@ -91,12 +129,13 @@ func (t *Timeline) Related(f finding.Finding, firstSeen time.Time) []finding.Cha
 		breaksPods := f.Area == finding.AreaOutcome && len(change.Areas) > 0
 		inArea := breaksPods || slices.Contains(change.Areas, f.Area)
 		switch {
+		case t.setup.includes(change.Time):
 		case seen[change.Item] > 2: // two are enough to show that it keeps changing
 		case isNamed && isRecent:
 			named = append(named, change)
 		case isRecent && inArea:
 			recent = append(recent, change)
-		case isNamed && seen[change.Item] == 1:
+		case isNamed && seen[change.Item] == 1 && !change.IsStart:
 			old = append(old, change)
 		}
 	}
@@ -142,6 +181,7 @@ func Annotate(report finding.Report, snapshot *facts.Snapshot) finding.Report {
 		return report // without the files' times, the starts alone would point away from the cause
 	}
 	var t Timeline
+	t.setup.observe(snapshot)
 	t.add(compare.Recall(snapshot))
 	report.Changes, report.Findings = t.Changes(), slices.Clone(report.Findings)
 	for i, f := range report.Findings {

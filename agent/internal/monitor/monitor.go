@@ -15,6 +15,7 @@ import (
 	"github.com/nodewhy/nodewhy/agent/internal/monitor/watch"
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/finding"
+	"github.com/nodewhy/nodewhy/internal/compare"
 	"github.com/nodewhy/nodewhy/internal/timeline"
 )
 
@@ -41,6 +42,18 @@ type Options struct {
 	Log     *slog.Logger
 	// Guard may be nil.
 	Guard *guard.Guard
+	// History may be nil.
+	History History
+}
+
+// History outlasts the agent. None of its methods may wait for a disk.
+type History interface {
+	// TakePast returns what earlier agents stored, once, as soon as that has been read.
+	TakePast() (past timeline.Past, isRead bool)
+	// Began returns when an earlier agent found a fault that is still there, or else zero.
+	Began(f finding.Finding) time.Time
+	RecordChanges(changes []compare.Change, baselines []compare.Baseline)
+	RecordReport(report finding.AgentReport, snapshot *facts.Snapshot)
 }
 
 // Monitor sweeps the sources, and publishes what it concludes.
@@ -293,6 +306,9 @@ func (m *Monitor) publish(ctx context.Context, swept bool) hold.Decision {
 			return m.judge(m.gatherer.Without(snapshot, sources))
 		},
 	}
+	if m.History != nil {
+		look.Began = m.History.Began
+	}
 	for _, check := range look.Report.Checks {
 		if check.Stack != "" {
 			m.Guard.Note(check.Name+" check", check.Detail, check.Stack)
@@ -325,17 +341,29 @@ func (m *Monitor) publish(ctx context.Context, swept bool) hold.Decision {
 		state.Sweeps++
 	}
 	m.watch()
+	if m.History != nil {
+		_ = m.Guard.Run("history", func() { m.History.RecordReport(state.AgentReport, snapshot) }) // the guard has logged it
+	}
 	m.state.Store(state)
 	m.logChanges(previous, state)
 	trySend(m.changed, struct{}{})
 	return decision
 }
 
-// noteChanges also logs them, since the log is what outlasts a restart.
+// noteChanges adds what has changed to the timeline, the log and the history.
 func (m *Monitor) noteChanges(snapshot *facts.Snapshot) {
 	_ = m.Guard.Run("timeline", func() { // the guard has logged it
-		for _, change := range m.timeline.Observe(snapshot) {
+		if m.History != nil {
+			if past, isRead := m.History.TakePast(); isRead {
+				m.timeline.Restore(past)
+			}
+		}
+		changes := m.timeline.Observe(snapshot)
+		for _, change := range changes {
 			m.Log.Info("changed", "what", change.What)
+		}
+		if m.History != nil {
+			m.History.RecordChanges(changes, m.timeline.TakeBaselines())
 		}
 	})
 }

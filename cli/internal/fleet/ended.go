@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ import (
 type Ended struct {
 	Reason string `json:"reason"`
 	Node   string `json:"node"`
-	// Since and Until are when it was last raised and cleared. Since is zero once that Event has expired.
+	// Since and Until are when it last began and was cleared. Since is zero once that Event has expired.
 	Since time.Time `json:"since,omitzero"`
 	Until time.Time `json:"until"`
 	// Times counts how often it has ended.
@@ -41,7 +42,7 @@ func (s *Summary) addEnded(node string, c nodeConditions) {
 	for _, event := range s.events[node] {
 		reason, hasCleared := strings.CutSuffix(event.Reason, finding.ClearedSuffix)
 		if !hasCleared {
-			began[reason] = cluster.FirstSeen(event)
+			began[reason] = cmp.Or(finding.DescribedSince(event.Message), cluster.FirstSeen(event))
 			continue
 		}
 		ended = withEnd(ended, Ended{Reason: reason, Node: node, Since: began[reason], Until: cluster.LastSeen(event)})

@@ -84,7 +84,7 @@ func (s *Summary) add(n corev1.Node, c nodeConditions) {
 	isFaulty := len(c.faults) > 0
 	for _, fault := range c.faults {
 		s.Faults = withNode(s.Faults, Fault{Reason: fault.Reason, Measured: isMeasured(fault)},
-			entry(fault.LastTransitionTime.Time, fault.Message))
+			entry(cmp.Or(finding.DescribedSince(fault.Message), fault.LastTransitionTime.Time), fault.Message))
 	}
 	for _, f := range c.others {
 		group := Fault{Reason: string(f.Reason), Measured: f.Area == finding.AreaOutcome,

@@ -69,10 +69,6 @@ func decodeSnapshot(body []byte, err error) (*facts.Snapshot, error) {
 	return &snapshot, nil
 }
 
-func (a Asker) report(ctx context.Context, node corev1.Node) (*finding.AgentReport, error) {
-	return decodeReport(a.ask(ctx, node, agentapi.ReportPath))
-}
-
 // ReportFrom returns the agent's report, for a caller that has already read the node's pods that have the agent's labels.
 func (a Asker) ReportFrom(ctx context.Context, node corev1.Node, pods []corev1.Pod) (*finding.AgentReport, error) {
 	return decodeReport(a.askAmong(ctx, node, pods, agentapi.ReportPath))

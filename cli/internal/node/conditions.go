@@ -84,10 +84,10 @@ func Others(condition corev1.NodeCondition, events []corev1.Event) (findings []f
 	return findings
 }
 
-// described reverses finding.Describe. With no description, it uses the reason's summary.
+// described reverses finding.Describe. With no description, it uses the reason's summary and the time at which it was raised.
 func described(code finding.Code, severity finding.Severity, description string, since time.Time) finding.Finding {
 	reason, _ := checks.Default().Reason(code) // a user's own reason has only its name
 	message, fix := finding.ParseDescription(description)
 	return finding.Finding{Reason: code, Area: reason.Area, Severity: severity, Message: cmp.Or(message, reason.Summary), Fix: fix,
-		Since: since}
+		Since: cmp.Or(finding.DescribedSince(description), since)}
 }

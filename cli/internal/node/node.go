@@ -15,6 +15,8 @@ import (
 	"github.com/nodewhy/nodewhy/checks/finding"
 	"github.com/nodewhy/nodewhy/checks/xslices"
 	"github.com/nodewhy/nodewhy/cli/internal/cluster"
+	"github.com/nodewhy/nodewhy/cli/internal/story"
+	"github.com/nodewhy/nodewhy/internal/agentapi"
 )
 
 // ErrNoSuchNode means that the cluster has no Node of that name.
@@ -33,7 +35,7 @@ type View struct {
 	// State is the agent's report. If that could not be read, NoReport says why, and State is built from the conditions.
 	State    *finding.AgentReport
 	NoReport error
-	// Events are read only where there is no report. NoEvents says why they could not be.
+	// Events are kept only where there is no report. NoEvents says why they could not be read.
 	Events   []corev1.Event
 	NoEvents error
 	Now      time.Time
@@ -50,12 +52,30 @@ func (a Asker) Get(ctx context.Context, name string) (corev1.Node, error) {
 
 // Look fails only if the Node itself can't be read.
 func (a Asker) Look(ctx context.Context, name string) (View, error) {
+	return a.look(ctx, name, 0)
+}
+
+// LookBack is Look with the story of a period in its State. If that is zero, the story has only the recent outages.
+func (a Asker) LookBack(ctx context.Context, name string, period time.Duration) (View, error) {
+	view, err := a.look(ctx, name, story.PeriodToAsk(period))
+	if err != nil {
+		return view, err
+	}
+	sources := story.Sources{Report: view.State, Node: view.Node, Events: view.Events, Now: view.Now}
+	if period != 0 && view.NoReport == nil {
+		sources.Events, view.NoEvents = a.Client.NodeEvents(ctx, name)
+	}
+	view.State.Story = story.Tell(sources, period)
+	return view, nil
+}
+
+func (a Asker) look(ctx context.Context, name string, period time.Duration) (View, error) {
 	node, err := a.Get(ctx, name)
 	if err != nil {
 		return View{}, err
 	}
 	view := View{Node: node}
-	view.State, view.NoReport = a.report(ctx, node)
+	view.State, view.NoReport = decodeReport(a.ask(ctx, node, agentapi.ReportSince(period)))
 	view.Now = a.Client.Now()
 	if view.NoReport != nil {
 		view.Events, view.NoEvents = a.Client.NodeEvents(ctx, name)

@@ -11,6 +11,7 @@ import (
 	"github.com/nodewhy/nodewhy/checks/onhost"
 	"github.com/nodewhy/nodewhy/checks/xslices"
 	"github.com/nodewhy/nodewhy/cli/internal/cluster"
+	"github.com/nodewhy/nodewhy/cli/internal/story"
 	"github.com/nodewhy/nodewhy/cli/internal/terminal"
 )
 
@@ -46,12 +47,7 @@ func (v View) Answer() Answer {
 	if v.NoReport != nil {
 		answer.Partial = v.NoReport.Error()
 	}
-	// kubelet records these every time it starts.
-	events := xslices.Filter(v.Events, func(e corev1.Event) bool {
-		isRoutine := strings.HasPrefix(e.Reason, "NodeHasSufficient") || e.Reason == "NodeHasNoDiskPressure" ||
-			e.Reason == "NodeAllocatableEnforced"
-		return !isRoutine && e.Message != ""
-	})
+	events := xslices.Filter(v.Events, func(e corev1.Event) bool { return !story.IsRoutine(e) })
 	for _, e := range events[max(0, len(events)-shownEvents):] {
 		answer.Events = append(answer.Events, Event{cluster.LastSeen(e), e.Type, e.Reason, e.Message})
 	}
@@ -85,6 +81,11 @@ func (v View) PrintPartial(p *terminal.Printer) {
 		}
 		p.Line("")
 	}
+	v.PrintNoReport(p)
+}
+
+// PrintNoReport says why there is no report, and how to get one.
+func (v View) PrintNoReport(p *terminal.Printer) {
 	p.Line("%s: %s", p.Paint(terminal.Bold, v.Node.Name),
 		p.Paint(terminal.Yellow, "no report from its agent. This is all that its conditions and Events hold."))
 	p.Field("why", v.NoReport.Error())

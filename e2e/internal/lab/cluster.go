@@ -367,3 +367,22 @@ func Not(err error, otherwise string) error {
 	}
 	return nil
 }
+
+// Freeze stops every process of a machine without a signal, as pausing a VM does, until thaw is called or the test ends.
+func (c *Cluster) Freeze(machine string) (thaw func()) {
+	c.T.Helper()
+	c.mark("touched-" + machine)
+	cgroups, err := os.ReadFile(c.StatePath(machine + "/cgroups"))
+	c.Must(err)
+	for dir := range strings.FieldsSeq(string(cgroups)) {
+		if strings.HasPrefix(dir, "/sys/fs/cgroup/freezer/") {
+			set := func(state string) { c.Must(os.WriteFile(filepath.Join(dir, "freezer.state"), []byte(state), 0o600)) }
+			thaw = func() { set("THAWED") }
+			c.T.Cleanup(thaw)
+			set("FROZEN")
+			return thaw
+		}
+	}
+	c.T.Fatalf("%s has no freezer cgroup among:\n%s", machine, cgroups)
+	return nil
+}

@@ -38,6 +38,8 @@ type Look struct {
 	JudgeWithout func(snapshot *facts.Snapshot, sources []string) finding.Report
 	// Related gives the changes that came just before a finding. It may be nil.
 	Related func(f finding.Finding, firstSeen time.Time) []finding.Change
+	// Began returns when an earlier agent found a fault, or zero. It may be nil.
+	Began func(f finding.Finding) time.Time
 }
 
 func (look Look) changesBefore(f finding.Finding, firstSeen time.Time) []finding.Change {
@@ -125,9 +127,7 @@ func (h *Holder) Observe(look Look) (d Decision) {
 			continue
 		}
 		if t.shown != nil {
-			ended := *t.shown
-			ended.Since = t.began
-			h.remember(ended, look.wallTime(t.missedAt))
+			h.remember(*t.shown, look.wallTime(t.missedAt))
 		} else {
 			h.noteEpisode(t, look)
 		}

@@ -37,8 +37,8 @@ type tracked struct {
 	confirmed bool
 	// shown is the form in which it is raised, if it is.
 	shown *finding.Finding
-	// began is the earliest Since that it was shown with. The Since of a finding that is
-	// based on recent log lines moves forward over time.
+	// began is its earliest Since, and the one that is shown. A check that is based on recent log lines
+	// gives a later one as time passes.
 	began time.Time
 	// wasSymptom means that another finding has explained it.
 	wasSymptom bool
@@ -78,9 +78,15 @@ func (t *tracked) dated(f finding.Finding) finding.Finding {
 
 func (t *tracked) raise(f finding.Finding, look Look) {
 	f = t.dated(f)
+	if t.shown == nil && look.Began != nil {
+		if earlier := look.Began(f); !earlier.IsZero() && earlier.Before(f.Since) {
+			f.Since = earlier
+		}
+	}
 	if t.shown == nil || f.Since.Before(t.began) {
 		t.began = f.Since
 	}
+	f.Since = t.began
 	// The related changes are chosen once, so that they stay after the timeline has dropped them.
 	if t.shown != nil && t.shown.IsRoot() == f.IsRoot() {
 		f.Changes = t.shown.Changes

@@ -2,6 +2,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -34,8 +35,8 @@ type Content struct {
 	Metrics http.Handler
 	// Health is about the agent alone: a fault of the node must not restart it.
 	Health func() error
-	// Report returns what to encode as JSON.
-	Report func() any
+	// Report returns what to encode as JSON. period is that of its story, or zero if none was asked for.
+	Report func(period time.Duration) any
 	// Snapshot returns what the report was made from, or nil before the first.
 	Snapshot func() *facts.Snapshot
 }
@@ -109,10 +110,16 @@ func (c Content) localRoutes() *http.ServeMux {
 		}
 		fmt.Fprintln(w, "ok")
 	})
-	mux.HandleFunc("GET "+agentapi.ReportPath, onLoopback(func(w http.ResponseWriter) {
-		_ = json.NewEncoder(w).Encode(c.Report()) // fails only when the client has disconnected
+	mux.HandleFunc("GET "+agentapi.ReportPath, onLoopback(func(w http.ResponseWriter, r *http.Request) {
+		since := cmp.Or(r.URL.Query().Get(agentapi.SinceParameter), "0")
+		period, err := time.ParseDuration(since)
+		if err != nil || period < 0 {
+			http.Error(w, agentapi.SinceParameter+" must be a duration, such as 12h", http.StatusBadRequest)
+			return
+		}
+		_ = json.NewEncoder(w).Encode(c.Report(period)) // fails only when the client has disconnected
 	}))
-	mux.HandleFunc("GET "+agentapi.SnapshotPath, onLoopback(func(w http.ResponseWriter) {
+	mux.HandleFunc("GET "+agentapi.SnapshotPath, onLoopback(func(w http.ResponseWriter, _ *http.Request) {
 		snapshot := c.Snapshot()
 		if snapshot == nil {
 			http.Error(w, "the agent is starting, and has no snapshot yet", http.StatusServiceUnavailable)
@@ -124,14 +131,14 @@ func (c Content) localRoutes() *http.ServeMux {
 }
 
 // onLoopback serves JSON that names pods, paths and errors, and so stays off the network.
-func onLoopback(write func(http.ResponseWriter)) http.HandlerFunc {
+func onLoopback(write http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if !isLoopback(r.RemoteAddr) || isProxied(r) {
 			http.Error(w, "the report is served on loopback only: run `kubectl nodewhy node NAME`, or `nodewhy status` on the node", http.StatusForbidden)
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
-		write(w)
+		write(w, r)
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/crypto/bcrypt"
 
@@ -28,7 +29,7 @@ func content(health error) Content {
 	return Content{
 		Metrics:  http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "nodewhy_up 1") }),
 		Health:   func() error { return health },
-		Report:   func() any { return "evidence" },
+		Report:   func(period time.Duration) any { return "evidence of " + period.String() },
 		Snapshot: func() *facts.Snapshot { return &facts.Snapshot{NodeName: "node1"} },
 	}
 }
@@ -78,6 +79,8 @@ func TestRoutes(t *testing.T) {
 	expect(t, http.DefaultClient, base+"/metrics", 200, "nodewhy_up")
 	expect(t, http.DefaultClient, base+"/healthz", 200, "ok")
 	expect(t, http.DefaultClient, base+"/report", 200, "evidence")
+	expect(t, http.DefaultClient, base+agentapi.ReportSince(90*time.Minute), 200, "evidence of 1h30m")
+	expect(t, http.DefaultClient, base+"/report?since=yesterday", 400, "must be a duration")
 	expect(t, http.DefaultClient, base+"/report/snapshot", 200, `"build": `)
 	expect(t, http.DefaultClient, base+"/other", 404, "")
 	expect(t, http.DefaultClient, "http://"+serve(t, "", errors.New("stuck"))+"/healthz", 503, "stuck")
