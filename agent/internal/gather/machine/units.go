@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -103,7 +104,11 @@ func (r *unitReader) follow(ctx context.Context, wake func()) {
 func (r *unitReader) close() { r.bus.close() }
 
 // unitNames are the units to ask about. Those that are not essential matter only while systemd has them loaded.
-type unitNames struct{ all, essential []string }
+type unitNames struct {
+	all, essential []string
+	// daemons are the PIDs at that time. They show a start or an end even if systemd has lost our subscription.
+	daemons []int
+}
 
 func (r *unitReader) names(snapshot *facts.Snapshot) unitNames {
 	const kubeProxy = "kube-proxy.service"
@@ -137,7 +142,8 @@ func (r *unitReader) names(snapshot *facts.Snapshot) unitNames {
 		names = append(names, unit.Name)
 	}
 	slices.Sort(names)
-	return unitNames{slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" }), essential}
+	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+	return unitNames{names, essential, snapshot.Processes.Value.PIDs()}
 }
 
 func (r *unitReader) read(ctx context.Context, snapshot *facts.Snapshot) facts.Fact[facts.Units] {
@@ -197,7 +203,7 @@ func (r *unitReader) overBus(ctx context.Context, names unitNames) (facts.Units,
 		}
 	}
 	isKept := !r.hasChanged.Swap(false) && r.isSubscribed && time.Since(r.lastAt) < recheckInterval &&
-		slices.Equal(names.all, r.lastNames.all) && slices.Equal(names.essential, r.lastNames.essential)
+		reflect.DeepEqual(names, r.lastNames) && !slices.ContainsFunc(r.last, facts.Unit.Failing)
 	for _, name := range names.all {
 		if r.env.Live && !r.watched[name] {
 			r.watched[name], isKept = b.watch(ctx, name) == nil, false

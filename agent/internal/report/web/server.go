@@ -30,7 +30,7 @@ const (
 	maxHeaderBytes = 64 << 10
 )
 
-// Content is what the server serves. None of its functions may block on reading the node.
+// Content is what the server serves. None of its functions may wait for the node for more than a few seconds.
 type Content struct {
 	Metrics http.Handler
 	// Health is about the agent alone: a fault of the node must not restart it.
