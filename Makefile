@@ -1,8 +1,7 @@
 APP_VERSION := $(shell sed -n 's/^appVersion: //p' deploy/helm/nodewhy/Chart.yaml)
 # With no tag to describe, it is the coming release with the commit, such as v0.3.0-dev-g1a2b3c4.
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || echo $(APP_VERSION)-dev$$(git describe --always --dirty 2>/dev/null | sed 's/^/-g/'))
-# gRPC's trace pages need html/template, which stops the linker from dropping unused methods: 4 MiB.
-BUILD_FLAGS := -tags grpcnotrace -ldflags '-s -w -X github.com/nodewhy/nodewhy/internal/buildinfo.version=$(VERSION)'
+BUILD_FLAGS := -ldflags '-s -w -X github.com/nodewhy/nodewhy/internal/buildinfo.version=$(VERSION)'
 MODULES := $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path './.*' -not -path '*/testdata/*' | sort))
 SCRIPTS := $(wildcard .ci/run) $(shell find . -name '*.sh' -not -path './.*' -not -path './dist/*' -not -path './e2e/scripts/*')
 RACE ?= $(if $(shell command -v "$$(go env CC)"),-race)

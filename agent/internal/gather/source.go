@@ -124,30 +124,42 @@ type update struct {
 // read never runs twice at once, so it may keep a cache. It must not change
 // known, nor a value that it has returned; known holds its previous result.
 func Into[T any](field func(*facts.Snapshot) *facts.Fact[T], read func(ctx context.Context, known *facts.Snapshot) facts.Fact[T]) Reader {
-	return fieldReader[T]{field, read}
+	return fieldReader{
+		field: func(s *facts.Snapshot) reflect.Value { return reflect.ValueOf(field(s)) },
+		gather: func(ctx context.Context, known *facts.Snapshot) reflect.Value {
+			return reflect.ValueOf(new(read(ctx, known)))
+		},
+	}
 }
 
-type fieldReader[T any] struct {
-	field  func(*facts.Snapshot) *facts.Fact[T]
-	gather func(context.Context, *facts.Snapshot) facts.Fact[T]
+// fieldReader's functions return a *facts.Fact[T]. It is not generic, because its methods would then be compiled
+// for each type of fact, and take half a megabyte of the agent's memory.
+type fieldReader struct {
+	field  func(*facts.Snapshot) reflect.Value
+	gather func(context.Context, *facts.Snapshot) reflect.Value
 }
 
-func (r fieldReader[T]) read(ctx context.Context, known *facts.Snapshot) update {
+func (r fieldReader) read(ctx context.Context, known *facts.Snapshot) update {
 	return r.update(r.gather(ctx, known))
 }
 
-func (r fieldReader[T]) failed(err error) update { return r.update(facts.Unreadable[T](err)) }
+func (r fieldReader) failed(err error) update {
+	unreadable, fact := facts.Unreadable[struct{}](err), r.field(&facts.Snapshot{})
+	fact.Elem().FieldByName("State").SetString(string(unreadable.State))
+	fact.Elem().FieldByName("Error").SetString(unreadable.Error)
+	return r.update(fact)
+}
 
-func (r fieldReader[T]) copy(to, from *facts.Snapshot) { *r.field(to) = *r.field(from) }
+func (r fieldReader) copy(to, from *facts.Snapshot) { r.field(to).Elem().Set(r.field(from).Elem()) }
 
-func (r fieldReader[T]) update(fact facts.Fact[T]) update {
+func (r fieldReader) update(fact reflect.Value) update {
 	u := update{store: func(s *facts.Snapshot) bool {
-		changed := !reflect.DeepEqual(*r.field(s), fact)
-		*r.field(s) = fact
+		changed := !reflect.DeepEqual(r.field(s).Interface(), fact.Interface())
+		r.field(s).Elem().Set(fact.Elem())
 		return changed
 	}}
-	if fact.IsUnreadable() {
-		u.failure = fact.Error
+	if facts.State(fact.Elem().FieldByName("State").String()) == facts.StateUnreadable {
+		u.failure = fact.Elem().FieldByName("Error").String()
 	}
 	return u
 }

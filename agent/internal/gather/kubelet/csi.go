@@ -4,20 +4,17 @@ package kubelet
 
 import (
 	"context"
-	"net"
 	"path"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/nodewhy/nodewhy/agent/internal/gather"
+	"github.com/nodewhy/nodewhy/agent/internal/grpcclient"
 	"github.com/nodewhy/nodewhy/agent/internal/host"
 	"github.com/nodewhy/nodewhy/checks/facts"
 )
@@ -100,25 +97,33 @@ func connect(ctx context.Context, view *host.Root, socket string) facts.PluginSo
 
 // call makes a gRPC call with an empty request, and returns the text fields of the answer. That needs no generated code.
 func call(ctx context.Context, view *host.Root, socket, method string) (facts.PluginSocket, map[protowire.Number]string) {
-	result := connect(ctx, view, socket) // gRPC would reduce the cause of a failed dial to text
+	result := connect(ctx, view, socket)
 	if result.Outcome != facts.Answered {
 		return result, nil
 	}
 	var answer emptypb.Empty
-	client, err := grpc.NewClient("passthrough:///localhost", grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return view.DialUnix(ctx, socket) }))
-	if err == nil {
-		defer client.Close()
-		err = client.Invoke(ctx, method, &emptypb.Empty{}, &answer)
-	}
+	err := callOnce(ctx, view, socket, method, &answer)
 	switch deadline, _ := ctx.Deadline(); {
 	case err == nil:
 	case time.Now().After(deadline):
 		result.Outcome = facts.TimedOut
 	default:
-		result.Outcome, result.Detail = facts.Failed, gather.Detail(status.Convert(err).Message())
+		result.Outcome, result.Detail = facts.Failed, gather.Detail(grpcclient.Message(err))
 	}
 	return result, textFields(answer.ProtoReflect().GetUnknown())
+}
+
+func callOnce(ctx context.Context, view *host.Root, socket, method string, answer *emptypb.Empty) error {
+	conn, err := view.DialUnix(ctx, socket)
+	if err != nil {
+		return err
+	}
+	client, err := grpcclient.New(ctx, conn)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return client.Call(ctx, method, nil, &emptypb.Empty{}, answer)
 }
 
 func textFields(message []byte) map[protowire.Number]string {

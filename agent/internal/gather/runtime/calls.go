@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"google.golang.org/grpc/codes"
+	"connectrpc.com/connect"
 
 	"github.com/nodewhy/nodewhy/agent/internal/gather"
 	"github.com/nodewhy/nodewhy/checks/facts"
@@ -42,7 +42,7 @@ func (c *criClient) noteList(ctx context.Context, method string, began time.Time
 	refusal, isRefused := errors.AsType[statusError](err)
 	switch {
 	case isRefused:
-		call.Error, call.TooLarge = gather.Detail(refusal.message), refusal.code == strconv.Itoa(int(codes.ResourceExhausted))
+		call.Error, call.TooLarge = gather.Detail(refusal.message), refusal.code == strconv.Itoa(int(connect.CodeResourceExhausted))
 	case err == nil:
 		if last != nil && last.Call == method {
 			c.listFailure.Store(nil)

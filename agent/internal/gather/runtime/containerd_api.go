@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/types/known/emptypb"
 )
@@ -54,8 +53,8 @@ func (c *criClient) askContainerd(ctx context.Context, method string, fields ...
 	}
 	var request, response emptypb.Empty
 	request.ProtoReflect().SetUnknown(encoded)
-	ctx = metadata.AppendToOutgoingContext(ctx, "containerd-namespace", "k8s.io")
-	if c.conn.Invoke(ctx, "/containerd.services."+method, &request, &response) != nil {
+	metadata := map[string]string{"containerd-namespace": "k8s.io"}
+	if c.conn.Call(ctx, "/containerd.services."+method, metadata, &request, &response) != nil {
 		return nil
 	}
 	return wireMessage(response.ProtoReflect().GetUnknown())

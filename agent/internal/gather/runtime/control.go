@@ -6,8 +6,9 @@ import (
 	"context"
 	"fmt"
 
-	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
+	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/nodewhy/nodewhy/agent/internal/cri"
 	"github.com/nodewhy/nodewhy/agent/internal/host"
 )
 
@@ -19,18 +20,19 @@ func RestartSandbox(ctx context.Context, root *host.Root, socket, id string) err
 		return err
 	}
 	defer client.close()
-	list, err := client.ListContainers(ctx, &cri.ListContainersRequest{Filter: &cri.ContainerFilter{PodSandboxId: id}})
+	containers, err := client.findContainers(ctx, &cri.ContainerFilter{PodSandboxId: id})
 	if err != nil {
 		return fmt.Errorf("ListContainers: %w", err)
 	}
-	if _, err := client.StopPodSandbox(ctx, &cri.StopPodSandboxRequest{PodSandboxId: id}); err != nil {
+	if err := client.call(ctx, "StopPodSandbox", &cri.StopPodSandboxRequest{PodSandboxId: id}, &emptypb.Empty{}); err != nil {
 		return fmt.Errorf("StopPodSandbox: %w", err)
 	}
-	for _, container := range list.GetContainers() {
+	for _, container := range containers {
 		if container.GetPodSandboxId() != id {
 			continue
 		}
-		if _, err := client.RemoveContainer(ctx, &cri.RemoveContainerRequest{ContainerId: container.GetId()}); err != nil {
+		request := &cri.RemoveContainerRequest{ContainerId: container.GetId()}
+		if err := client.call(ctx, "RemoveContainer", request, &emptypb.Empty{}); err != nil {
 			return fmt.Errorf("RemoveContainer: %w", err)
 		}
 	}

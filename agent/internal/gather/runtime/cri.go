@@ -11,30 +11,23 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
-	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
+	"google.golang.org/protobuf/proto"
 
+	"github.com/nodewhy/nodewhy/agent/internal/cri"
+	"github.com/nodewhy/nodewhy/agent/internal/grpcclient"
 	"github.com/nodewhy/nodewhy/agent/internal/host"
 	"github.com/nodewhy/nodewhy/checks/facts"
 )
 
-// maxCRIMessage is kubelet's own limit.
-const maxCRIMessage = 16 << 20
-
 // criClient is one connection to a runtime. It never reconnects. A new client is made
 // instead, so that nothing cached outlives the runtime's process.
 type criClient struct {
-	cri.RuntimeServiceClient
-	images cri.ImageServiceClient
-	conn   *grpc.ClientConn
+	conn *grpcclient.Client
 	// lists carries the calls whose answers are read as a stream.
 	lists *http.Transport
 
 	socket  string
 	peerPID int
-	// unused holds the socket until gRPC takes it.
-	unused atomic.Pointer[net.Conn]
 	// listFailure is how the last call for a list failed, or nil if it did not.
 	listFailure atomic.Pointer[facts.UnansweredCall]
 	// imageSeen is the last image that was found to be present, at the time imageSeenAt.
@@ -42,38 +35,58 @@ type criClient struct {
 	imageSeenAt time.Time
 }
 
-// dialCRI dials the socket itself, because gRPC would reduce the cause of a failure to text.
 func dialCRI(ctx context.Context, root *host.Root, socket string) (*criClient, error) {
 	raw, err := root.DialUnix(ctx, socket)
 	if err != nil {
 		return nil, err
 	}
-	client := &criClient{socket: socket, peerPID: peerPID(raw), lists: newListTransport(root, socket)}
-	client.unused.Store(&raw)
-	client.conn, err = grpc.NewClient("passthrough:///localhost",
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxCRIMessage)),
-		grpc.WithIdleTimeout(0),
-		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
-			if conn := client.unused.Swap(nil); conn != nil {
-				return *conn, nil
-			}
-			return nil, net.ErrClosed
-		}))
-	if err != nil {
-		_ = raw.Close()
+	client := &criClient{socket: socket, peerPID: peerPID(raw)}
+	client.lists = grpcclient.NewTransport(func(ctx context.Context) (net.Conn, error) { return root.DialUnix(ctx, socket) })
+	if client.conn, err = grpcclient.New(ctx, raw); err != nil {
 		return nil, err
 	}
-	client.RuntimeServiceClient, client.images = cri.NewRuntimeServiceClient(client.conn), cri.NewImageServiceClient(client.conn)
 	return client, nil
 }
 
 func (c *criClient) close() {
-	_ = c.conn.Close()
+	c.conn.Close()
 	c.lists.CloseIdleConnections()
-	if conn := c.unused.Swap(nil); conn != nil {
-		_ = (*conn).Close()
+}
+
+// call calls a method of the runtime service, and fills response.
+func (c *criClient) call(ctx context.Context, method string, request, response proto.Message) error {
+	return c.conn.Call(ctx, cri.RuntimeService+method, nil, request, response)
+}
+
+func (c *criClient) version(ctx context.Context) (*cri.VersionResponse, error) {
+	response := &cri.VersionResponse{}
+	return response, c.call(ctx, "Version", &cri.VersionRequest{}, response)
+}
+
+// status returns nil with an error.
+func (c *criClient) status(ctx context.Context) (*cri.StatusResponse, error) {
+	response := &cri.StatusResponse{}
+	if err := c.call(ctx, "Status", &cri.StatusRequest{Verbose: true}, response); err != nil {
+		return nil, err
 	}
+	return response, nil
+}
+
+func (c *criClient) findContainers(ctx context.Context, filter *cri.ContainerFilter) ([]*cri.Container, error) {
+	var response cri.ListContainersResponse
+	if err := c.call(ctx, "ListContainers", &cri.ListContainersRequest{Filter: filter}, &response); err != nil {
+		return nil, err
+	}
+	return response.GetContainers(), nil
+}
+
+// imageStatus returns nil with an error.
+func (c *criClient) imageStatus(ctx context.Context, name string, verbose bool) (*cri.ImageStatusResponse, error) {
+	request, response := &cri.ImageStatusRequest{Image: &cri.ImageSpec{Image: name}, Verbose: verbose}, &cri.ImageStatusResponse{}
+	if err := c.conn.Call(ctx, cri.ImageService+"ImageStatus", nil, request, response); err != nil {
+		return nil, err
+	}
+	return response, nil
 }
 
 // hasImage returns nil if the runtime does not answer. A runtime that logs every such
@@ -82,7 +95,7 @@ func (c *criClient) hasImage(ctx context.Context, name string, logsEach bool) *b
 	if logsEach && name == c.imageSeen && time.Since(c.imageSeenAt) < time.Minute {
 		return new(true)
 	}
-	response, err := c.images.ImageStatus(ctx, &cri.ImageStatusRequest{Image: &cri.ImageSpec{Image: name}})
+	response, err := c.imageStatus(ctx, name, false)
 	if err != nil {
 		return nil
 	}
@@ -94,7 +107,7 @@ func (c *criClient) hasImage(ctx context.Context, name string, logsEach bool) *b
 
 // servesOldCRI relies on Version's messages being the same in both versions of the API.
 func (c *criClient) servesOldCRI(ctx context.Context) bool {
-	return c.conn.Invoke(ctx, "/runtime.v1alpha2.RuntimeService/Version", &cri.VersionRequest{}, &cri.VersionResponse{}) == nil
+	return c.conn.Call(ctx, "/runtime.v1alpha2.RuntimeService/Version", nil, &cri.VersionRequest{}, &cri.VersionResponse{}) == nil
 }
 
 // peerPID returns the process that listens at the other end, or 0.

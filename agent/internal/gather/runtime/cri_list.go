@@ -10,43 +10,32 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
-	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/nodewhy/nodewhy/agent/internal/host"
+	"github.com/nodewhy/nodewhy/agent/internal/cri"
+	"github.com/nodewhy/nodewhy/agent/internal/grpcclient"
 )
 
-// The runtime's lists hold every pod's labels and annotations, whose size tenants choose. gRPC's client
-// keeps a whole answer in memory, in several copies. So these two calls are read as a stream, item by item.
-
-// listWindowBytes is how far the runtime may send ahead of the reader.
-const listWindowBytes = 256 << 10
+// The runtime's lists hold every pod's labels and annotations, whose size tenants choose. A gRPC library
+// keeps a whole answer in memory. So these two calls are read as a stream, item by item.
 
 // grpcHeaderBytes is a compression flag and a length.
 const grpcHeaderBytes = 5
 
-func newListTransport(root *host.Root, socket string) *http.Transport {
-	var protocols http.Protocols
-	protocols.SetUnencryptedHTTP2(true)
-	return &http.Transport{
-		Protocols: &protocols, HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: listWindowBytes}, DisableCompression: true,
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return root.DialUnix(ctx, socket) },
-	}
-}
+// usedFieldsOnly drops the fields that package cri leaves out, such as a container's annotations.
+var usedFieldsOnly = proto.UnmarshalOptions{DiscardUnknown: true}
 
 func (c *criClient) listSandboxes(ctx context.Context) (sandboxes []*cri.PodSandbox, err error) {
-	err = c.list(ctx, cri.RuntimeService_ListPodSandbox_FullMethodName, func(item []byte) error {
+	err = c.list(ctx, "ListPodSandbox", func(item []byte) error {
 		sandbox := &cri.PodSandbox{}
-		err := proto.Unmarshal(item, sandbox)
+		err := usedFieldsOnly.Unmarshal(item, sandbox)
 		sandbox.Labels, sandbox.Annotations = keepKubeletKeys(sandbox.GetLabels()), keepKubeletKeys(sandbox.GetAnnotations())
 		sandboxes = append(sandboxes, sandbox)
 		return err
@@ -55,10 +44,10 @@ func (c *criClient) listSandboxes(ctx context.Context) (sandboxes []*cri.PodSand
 }
 
 func (c *criClient) listContainers(ctx context.Context) (containers []*cri.Container, err error) {
-	err = c.list(ctx, cri.RuntimeService_ListContainers_FullMethodName, func(item []byte) error {
+	err = c.list(ctx, "ListContainers", func(item []byte) error {
 		container := &cri.Container{}
-		err := proto.Unmarshal(item, container)
-		container.Labels, container.Annotations = keepKubeletKeys(container.GetLabels()), nil
+		err := usedFieldsOnly.Unmarshal(item, container)
+		container.Labels = keepKubeletKeys(container.GetLabels())
 		containers = append(containers, container)
 		return err
 	})
@@ -87,14 +76,14 @@ func keepKubeletKeys(all map[string]string) map[string]string {
 // list makes a gRPC call with an empty request, and hands take each item of the answer. take must not keep it.
 func (c *criClient) list(ctx context.Context, method string, take func(item []byte) error) error {
 	began := time.Now()
-	err := c.stream(ctx, method, take)
-	c.noteList(ctx, path.Base(method), began, err)
+	err := c.stream(ctx, cri.RuntimeService+method, take)
+	c.noteList(ctx, method, began, err)
 	return err
 }
 
 func (c *criClient) stream(ctx context.Context, method string, take func(item []byte) error) error {
 	emptyMessage := make([]byte, grpcHeaderBytes)
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://localhost"+method, bytes.NewReader(emptyMessage))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, grpcclient.BaseURL+method, bytes.NewReader(emptyMessage))
 	if err != nil {
 		return err
 	}
@@ -152,7 +141,7 @@ func readItems(message *bufio.Reader, take func(item []byte) error) error {
 		if kind == protowire.VarintType {
 			continue
 		}
-		if kind != protowire.BytesType || size > maxCRIMessage {
+		if kind != protowire.BytesType || size > grpcclient.MaxMessageBytes {
 			return errors.New("the answer is not a list")
 		}
 		item = slices.Grow(item[:0], int(size))[:size]

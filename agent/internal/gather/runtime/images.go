@@ -14,8 +14,7 @@ import (
 	"sync"
 	"time"
 
-	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
-
+	"github.com/nodewhy/nodewhy/agent/internal/cri"
 	"github.com/nodewhy/nodewhy/agent/internal/gather"
 	"github.com/nodewhy/nodewhy/agent/internal/host"
 	"github.com/nodewhy/nodewhy/checks/facts"
@@ -175,11 +174,11 @@ func (s imageStore) containerOf(ctx context.Context, of suspect, pods facts.Pods
 		return sandbox.ID, s.runtime.SandboxImage
 	}
 	labels := map[string]string{"io.kubernetes.pod.uid": of.uid, "io.kubernetes.container.name": of.container}
-	response, _ := s.client.ListContainers(ctx, &cri.ListContainersRequest{Filter: &cri.ContainerFilter{LabelSelector: labels}})
-	if len(response.GetContainers()) == 0 {
+	containers, _ := s.client.findContainers(ctx, &cri.ContainerFilter{LabelSelector: labels})
+	if len(containers) == 0 {
 		return "", ""
 	}
-	latest := slices.MaxFunc(response.GetContainers(), func(a, b *cri.Container) int { return cmp.Compare(a.GetCreatedAt(), b.GetCreatedAt()) })
+	latest := slices.MaxFunc(containers, func(a, b *cri.Container) int { return cmp.Compare(a.GetCreatedAt(), b.GetCreatedAt()) })
 	return latest.GetId(), latest.GetImageRef()
 }
 
@@ -188,7 +187,7 @@ func (s imageStore) damageOf(ctx context.Context, container, name string) *facts
 	if container == "" || name == "" {
 		return nil
 	}
-	response, _ := s.client.images.ImageStatus(ctx, &cri.ImageStatusRequest{Image: &cri.ImageSpec{Image: name}, Verbose: true})
+	response, _ := s.client.imageStatus(ctx, name, true)
 	var info struct{ ChainID string }
 	if json.Unmarshal([]byte(response.GetInfo()["info"]), &info) != nil || s.client.snapshotParent(ctx, container) != info.ChainID {
 		return nil

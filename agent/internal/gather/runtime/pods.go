@@ -10,8 +10,7 @@ import (
 	"slices"
 	"time"
 
-	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
-
+	"github.com/nodewhy/nodewhy/agent/internal/cri"
 	"github.com/nodewhy/nodewhy/agent/internal/gather"
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/logtext/podtext"
@@ -104,7 +103,8 @@ func isStatic(sandbox *cri.PodSandbox) bool {
 }
 
 func askNetwork(ctx context.Context, client *criClient, id string) (sandboxNetwork, bool) {
-	response, err := client.PodSandboxStatus(ctx, &cri.PodSandboxStatusRequest{PodSandboxId: id, Verbose: true})
+	var response cri.PodSandboxStatusResponse
+	err := client.call(ctx, "PodSandboxStatus", &cri.PodSandboxStatusRequest{PodSandboxId: id, Verbose: true}, &response)
 	if err != nil {
 		return sandboxNetwork{}, false
 	}
@@ -166,7 +166,8 @@ func (p *podReader) containers(ctx context.Context, client *criClient, items []*
 }
 
 func askExit(ctx context.Context, client *criClient, id string) (containerExit, bool) {
-	response, err := client.ContainerStatus(ctx, &cri.ContainerStatusRequest{ContainerId: id})
+	var response cri.ContainerStatusResponse
+	err := client.call(ctx, "ContainerStatus", &cri.ContainerStatusRequest{ContainerId: id}, &response)
 	status := response.GetStatus()
 	if err != nil || status.GetFinishedAt() == 0 {
 		return containerExit{}, false

@@ -13,13 +13,13 @@ import (
 	"syscall"
 	"time"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
+	"connectrpc.com/connect"
 
+	"github.com/nodewhy/nodewhy/agent/internal/cri"
 	"github.com/nodewhy/nodewhy/agent/internal/discover"
 	"github.com/nodewhy/nodewhy/agent/internal/gather"
 	"github.com/nodewhy/nodewhy/agent/internal/gather/kubelet"
+	"github.com/nodewhy/nodewhy/agent/internal/grpcclient"
 	"github.com/nodewhy/nodewhy/agent/internal/parse/cniconf"
 	"github.com/nodewhy/nodewhy/agent/internal/parse/nodeconf"
 	"github.com/nodewhy/nodewhy/checks/facts"
@@ -71,7 +71,7 @@ type answer struct {
 }
 
 func (a answer) timedOut() bool {
-	return status.Code(a.err) == codes.DeadlineExceeded || gather.EndOf(a.err) == facts.TimedOut
+	return connect.CodeOf(a.err) == connect.CodeDeadlineExceeded || gather.EndOf(a.err) == facts.TimedOut
 }
 
 func newRuntimeReader(env gather.Env, kubelet *kubelet.Discovery) *runtimeReader {
@@ -174,11 +174,11 @@ func (r *runtimeReader) ask(ctx context.Context, socket string, snapshot *facts.
 	if client := r.client.Load(); client != nil && r.env.Root.Exists(socket) {
 		ctx, cancel := client.within(ctx, snapshot)
 		defer cancel()
-		response, err := client.Status(ctx, &cri.StatusRequest{Verbose: true})
+		response, err := client.status(ctx)
 		if err == nil {
 			return r.note(answer{status: response, peer: client.peerPID})
 		}
-		if status.Code(err) == codes.DeadlineExceeded {
+		if connect.CodeOf(err) == connect.CodeDeadlineExceeded {
 			r.close()
 			return answer{call: "Status", err: err, peer: client.peerPID}
 		}
@@ -203,17 +203,18 @@ func (r *runtimeReader) ask(ctx context.Context, socket string, snapshot *facts.
 // handshake asks for what can't change during a connection, and then for the status.
 func (r *runtimeReader) handshake(ctx context.Context, client *criClient) answer {
 	got := answer{peer: client.peerPID, call: "Version"}
-	version, err := client.Version(ctx, &cri.VersionRequest{})
+	version, err := client.version(ctx)
 	if err != nil {
 		got.err = err
-		got.oldCRI = status.Code(err) == codes.Unimplemented && client.servesOldCRI(ctx)
+		got.oldCRI = connect.CodeOf(err) == connect.CodeUnimplemented && client.servesOldCRI(ctx)
 		return got
 	}
 	r.selfReport.kind = known.RuntimeCalled(gather.Detail(version.GetRuntimeName()))
 	r.selfReport.version = gather.Detail(strings.TrimPrefix(version.GetRuntimeVersion(), "v"))
 
-	config, err := client.RuntimeConfig(ctx, &cri.RuntimeConfigRequest{})
-	if code := status.Code(err); code == codes.DeadlineExceeded || code == codes.Unavailable {
+	var config cri.RuntimeConfigResponse
+	err = client.call(ctx, "RuntimeConfig", &cri.RuntimeConfigRequest{}, &config)
+	if code := connect.CodeOf(err); code == connect.CodeDeadlineExceeded || code == connect.CodeUnavailable {
 		got.call, got.err = "RuntimeConfig", err
 		return got
 	}
@@ -223,7 +224,7 @@ func (r *runtimeReader) handshake(ctx context.Context, client *criClient) answer
 		r.selfReport.driver = strings.ToLower(config.GetLinux().GetCgroupDriver().String())
 	}
 	got.call = "Status"
-	got.status, got.err = client.Status(ctx, &cri.StatusRequest{Verbose: true})
+	got.status, got.err = client.status(ctx)
 	return got
 }
 
@@ -292,11 +293,11 @@ func (r *runtimeReader) describe(
 
 // explain adds why a runtime does not answer, and whether kubelet may be looking in the wrong place.
 func (r *runtimeReader) explain(ctx context.Context, runtime *facts.Runtime, got answer, listensAt string) {
-	runtime.Call, runtime.Outcome, runtime.Detail = got.call, gather.EndOf(got.err), gather.Detail(status.Convert(got.err).Message())
-	switch status.Code(got.err) {
-	case codes.DeadlineExceeded:
+	runtime.Call, runtime.Outcome, runtime.Detail = got.call, gather.EndOf(got.err), gather.Detail(grpcclient.Message(got.err))
+	switch connect.CodeOf(got.err) {
+	case connect.CodeDeadlineExceeded:
 		runtime.Outcome, runtime.Detail = facts.TimedOut, ""
-	case codes.Unimplemented:
+	case connect.CodeUnimplemented:
 		runtime.NoCRI, runtime.OldCRI = true, got.oldCRI
 	}
 	// If the runtime is configured to listen at this socket, other runtimes' sockets are irrelevant.
@@ -311,7 +312,7 @@ func (r *runtimeReader) explain(ctx context.Context, runtime *facts.Runtime, got
 			continue
 		}
 		if client, err := dialCRI(ctx, r.env.Root, socket); err == nil {
-			_, err = client.Version(ctx, &cri.VersionRequest{})
+			_, err = client.version(ctx)
 			client.close()
 			if err == nil {
 				runtime.OtherSocket = socket
