@@ -40,7 +40,7 @@ func (s *Snapshot) Migrated() *Snapshot {
 	attempts.Failing, attempts.Mistaken = slices.Clone(attempts.Failing), slices.Clone(attempts.Mistaken)
 	// kubelet logs one failure in several lines.
 	const sameFailure = 2 * time.Second
-	slices.SortStableFunc(matches, func(a, b LogMatch) int { return a.Last().Compare(b.Last()) })
+	xslices.SortStable(matches, func(a, b LogMatch) int { return a.Last().Compare(b.Last()) })
 	for _, m := range matches {
 		i := slices.IndexFunc(attempts.Failing, func(pod FailingPod) bool {
 			return pod.Namespace == m.Namespace && pod.Name == m.Pod && pod.Stage == StageSandbox

@@ -158,10 +158,10 @@ type ErrorCause struct {
 	Text string
 }
 
-// foldedErrnos and foldedObjects are indexed as errorKinds and peerObjects are.
+// foldedErrnos and foldedObjects join the lists of errorKinds and of peerObjects.
 var (
-	foldedErrnos  = xslices.Map(errorKinds, func(e errorClass) phrase.List { return phrase.Compile(e.errnos...) })
-	foldedObjects = xslices.Map(peerObjects, func(p peerClass) phrase.List { return phrase.Compile(p.objects...) })
+	foldedErrnos  = phrase.Join(xslices.Map(errorKinds, func(e errorClass) phrase.List { return phrase.Compile(e.errnos...) })...)
+	foldedObjects = phrase.Join(xslices.Map(peerObjects, func(p peerClass) phrase.List { return phrase.Compile(p.objects...) })...)
 )
 
 // ErrnoPhrases are those by which a line is known to have a classified error.
@@ -169,31 +169,14 @@ func ErrnoPhrases() []string {
 	return xslices.FlatMap(errorKinds, func(e errorClass) []string { return e.errnos })
 }
 
-// lastOf returns the list that has the phrase which ends last in text, or -1, and where that phrase ends.
-// Of two that end together, the earlier list wins.
-func lastOf(lists []phrase.List, text []byte) (list, end int) {
-	list = -1
-	for i, ps := range lists {
-		for _, p := range ps {
-			if !bytes.Contains(text, p[0]) { // much faster than LastIndex
-				continue
-			}
-			if at := bytes.LastIndex(text, p[0]) + len(p[0]); at > end {
-				list, end = i, at
-			}
-		}
-	}
-	return list, end
-}
-
 // Unwrap finds and classifies the innermost error. err should be free of a pod's own text.
 func Unwrap(err string) ErrorCause {
 	folded := phrase.Fold(err)
-	entry, end := lastOf(foldedErrnos, folded)
-	if entry < 0 {
+	errno, end := foldedErrnos.Last(folded)
+	if end == 0 {
 		return ErrorCause{Text: lastLinks(err)}
 	}
-	cause := ErrorCause{Kind: errorKinds[entry].kind, Text: lastLinks(err[:endOfLink(err, end)])}
+	cause := ErrorCause{Kind: errorKinds[errno.List].kind, Text: lastLinks(err[:endOfLink(err, end)])}
 	if cause.Kind == SecurityDenial {
 		cause.Text = denialIn(err)
 	}
@@ -229,11 +212,11 @@ func peerIn(folded []byte, errnoEnd int, kind ErrorKind) Peer {
 
 // PeerNamed returns the peer whose socket, port or path comes last in a text.
 func PeerNamed(text phrase.Text) Peer {
-	entry, _ := lastOf(foldedObjects, text)
-	if entry < 0 {
+	object, end := foldedObjects.Last(text)
+	if end == 0 {
 		return UnknownPeer
 	}
-	return peerObjects[entry].peer
+	return peerObjects[object.List].peer
 }
 
 // endOfLink returns where in err the link ends that holds this many folded bytes.

@@ -46,7 +46,8 @@ type Matcher struct {
 	notes      []wordings.Note
 	// patterns holds the signatures' patterns, then the notes'.
 	patterns []pattern
-	sieve    *phrase.Sieve
+	// phrases joins the patterns' Any lists.
+	phrases phrase.List
 
 	// nodeMessages are the starts of the messages that are about the node itself.
 	nodeMessages phrase.List
@@ -55,12 +56,9 @@ type Matcher struct {
 // pattern is a compiled Any, With and Unless.
 type pattern struct{ any, with, unless phrase.List }
 
-func (p pattern) required(text phrase.Text) bool {
-	return p.any.In(text) && (len(p.with) == 0 || p.with.In(text))
-}
+func (p pattern) required(text phrase.Text) bool { return p.any.In(text) && p.isWith(text) }
 
-// NewMatcher compiles a table for a running node.
-func NewMatcher(table wordings.Table) *Matcher { return newMatcher(table, phrase.SmallSieve) }
+func (p pattern) isWith(text phrase.Text) bool { return p.with.IsEmpty() || p.with.In(text) }
 
 // NewForSaved compiles a table for saved text. wanted holds phrases that name no reason, but whose lines must not be skipped.
 func NewForSaved(table wordings.Table, wanted []string) *Matcher {
@@ -69,10 +67,11 @@ func NewForSaved(table wordings.Table, wanted []string) *Matcher {
 	for _, text := range wanted {
 		table.Notes = append(table.Notes, wordings.Note{Any: []string{text}})
 	}
-	return newMatcher(table, phrase.LargeSieve)
+	return NewMatcher(table)
 }
 
-func newMatcher(table wordings.Table, size phrase.SieveSize) *Matcher {
+// NewMatcher compiles a table for a running node.
+func NewMatcher(table wordings.Table) *Matcher {
 	m := &Matcher{
 		signatures:   table.Signatures,
 		notes:        table.Notes,
@@ -89,47 +88,51 @@ func newMatcher(table wordings.Table, size phrase.SieveSize) *Matcher {
 	for _, n := range m.notes {
 		add(n.Any, n.With, n.Unless)
 	}
-	m.sieve = phrase.NewSieve(required, size)
+	m.phrases = phrase.Join(required...)
 	return m
 }
 
 // Fold takes the names that a pod's owner chose out of a line, and folds the rest.
 func Fold(line string) phrase.Text { return phrase.Fold(podtext.Nameless(line)) }
 
-// Sizes that keep the usual line's working space on the stack.
-const (
-	usualLine       = 1024
-	usualCandidates = 32
-)
+// usualLine is a capacity that keeps nearly any folded line on the stack.
+const usualLine = 1024
+
+// candidates appends the patterns whose Any and With are in a folded line, in order.
+func (m *Matcher) candidates(ids []int, line phrase.Text) []int {
+	last := -1
+	for _, found := range m.phrases.Found(make([]phrase.Entry, 0, phrase.UsualFinds), line) {
+		if id := int(found.List); id != last && m.patterns[id].isWith(line) {
+			ids = append(ids, id)
+		}
+		last = int(found.List)
+	}
+	return ids
+}
 
 // MayMatch is false for most lines, and never for one that Match finds anything in.
 // It lets a reader leave ordinary lines unparsed.
 func (m *Matcher) MayMatch(text []byte) bool {
-	candidates := m.sieve.Candidates(make([]int, 0, usualCandidates), text)
-	if len(candidates) == 0 {
-		return false
-	}
 	// Unless is left to Match, since a line's envelope may hold one of its phrases.
-	line := phrase.FoldInto(make([]byte, 0, usualLine), text)
-	return slices.ContainsFunc(candidates, func(id int) bool { return m.patterns[id].required(line) })
+	return len(m.candidates(make([]int, 0, phrase.UsualFinds), phrase.FoldInto(make([]byte, 0, usualLine), text))) > 0
 }
 
 // Match returns what a line says.
 func (m *Matcher) Match(text []byte, from finding.Component) Observation {
-	candidates := m.sieve.Candidates(make([]int, 0, usualCandidates), text)
-	if len(candidates) == 0 {
-		return Observation{}
-	}
-	return m.try(candidates, text, from)
+	whole := phrase.FoldInto(make([]byte, 0, usualLine), text)
+	return m.try(m.candidates(make([]int, 0, phrase.UsualFinds), whole), text, whole, from)
 }
 
-// MatchPlainly is Match without the sieve: it tries every pattern in turn.
+// MatchPlainly is Match without the search for all patterns at once: it tries each in turn.
 func (m *Matcher) MatchPlainly(text []byte, from finding.Component) Observation {
-	every := make([]int, len(m.patterns))
-	for id := range every {
-		every[id] = id
+	whole := phrase.FoldInto(nil, text)
+	var ids []int
+	for id, p := range m.patterns {
+		if p.required(whole) {
+			ids = append(ids, id)
+		}
 	}
-	return m.try(every, text, from)
+	return m.try(ids, text, whole, from)
 }
 
 // IsAboutNode reports whether a kubelet's or runtime's message, without its
@@ -144,13 +147,13 @@ func (m *Matcher) HasPodText(text []byte) bool {
 		podtext.Read(string(text)).Field != podtext.NoField
 }
 
-func (m *Matcher) try(ids []int, text []byte, from finding.Component) (result Observation) {
-	whole := phrase.FoldInto(make([]byte, 0, usualLine), text)
+// try takes the patterns that are in the whole line, and keeps those that are in the part of it that they may read.
+func (m *Matcher) try(ids []int, text []byte, whole phrase.Text, from finding.Component) (result Observation) {
 	var line *views
 	var fallbacks []Hit
 	for _, id := range ids {
 		p := m.patterns[id]
-		if !p.required(whole) {
+		if !m.applies(id, whole, from) {
 			continue
 		}
 		if line == nil {
@@ -158,19 +161,13 @@ func (m *Matcher) try(ids []int, text []byte, from finding.Component) (result Ob
 		}
 		inPodText := !p.required(line.node)
 		if id >= len(m.signatures) {
-			// A note's Unless may list pods by name.
-			if p.required(line.nameless) && !p.unless.In(whole) {
+			if p.required(line.nameless) {
 				result.addNote(&m.notes[id-len(m.signatures)], inPodText)
 			}
 			continue
 		}
 		s := &m.signatures[id]
-		matches := line.show(s, p)
-		if readsNames(s) {
-			matches = !p.unless.In(whole)
-		}
-		fromAnother := len(s.From) > 0 && !slices.Contains(s.From, from)
-		if !matches || fromAnother {
+		if !readsNames(s) && !line.show(s, p) {
 			continue
 		}
 		hit := Hit{Reason: s.Reason, Weight: s.Weight, Mild: s.Mild, InPodText: inPodText}
@@ -187,6 +184,20 @@ func (m *Matcher) try(ids []int, text []byte, from finding.Component) (result Ob
 		result.Hits = []Hit{fallbacks[max(exact, 0)]}
 	}
 	return result
+}
+
+// applies rules a pattern out by what is known before the line is taken apart, which is slow.
+func (m *Matcher) applies(id int, whole phrase.Text, from finding.Component) bool {
+	unless := m.patterns[id].unless
+	if id >= len(m.signatures) {
+		note := &m.notes[id-len(m.signatures)]
+		saysSomething := note.Mark != 0 || note.Trouble != "" || len(note.Resolves) > 0
+		// A note's Unless may list pods by name.
+		return saysSomething && !unless.In(whole)
+	}
+	s := &m.signatures[id]
+	fromAnother := len(s.From) > 0 && !slices.Contains(s.From, from)
+	return !fromAnother && (!readsNames(s) || !unless.In(whole))
 }
 
 func (o *Observation) addNote(note *wordings.Note, inPodText bool) {

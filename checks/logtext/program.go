@@ -128,18 +128,27 @@ var programs = []programSigns{
 	},
 }
 
-// compiledPrograms is programs, with the phrases compiled.
-var compiledPrograms = sync.OnceValue(func() []compiledProgram {
-	return xslices.Map(programs, func(p programSigns) compiledProgram {
-		return compiledProgram{p.Program, strings.Fields(p.sources), phrase.Compile(p.shapes...), phrase.Compile(p.banners...)}
-	})
-})
+// allSigns and allBanners join one list for each of the programs.
+var (
+	allSigns   = joinPrograms(func(p programSigns) []string { return slices.Concat(p.shapes, p.banners) })
+	allBanners = joinPrograms(func(p programSigns) []string { return p.banners })
+)
 
-type compiledProgram struct {
-	Program
-	sources         []string
-	shapes, banners phrase.List
+func joinPrograms(phrases func(programSigns) []string) func() phrase.List {
+	return sync.OnceValue(func() phrase.List {
+		return phrase.Join(xslices.Map(programs, func(p programSigns) phrase.List { return phrase.Compile(phrases(p)...) })...)
+	})
 }
+
+var programsBySource = sync.OnceValue(func() map[string]Program {
+	bySource := map[string]Program{}
+	for _, p := range slices.Backward(programs) {
+		for source := range strings.FieldsSeq(p.sources) {
+			bySource[source] = p.Program
+		}
+	}
+	return bySource
+})
 
 // BannerPhrases are those by which a line is known to announce a start.
 func BannerPhrases() []string {
@@ -148,18 +157,19 @@ func BannerPhrases() []string {
 
 // ProgramOf returns the program that wrote a line, if the line shows it. source is the file that its klog header names.
 func ProgramOf(text phrase.Text, source string) Program {
-	if p, found := xslices.Find(compiledPrograms(), func(p compiledProgram) bool { return slices.Contains(p.sources, source) }); found {
-		return p.Program
+	if program, found := programsBySource()[source]; found {
+		return program
 	}
-	return xslices.FindOrZero(compiledPrograms(), func(p compiledProgram) bool { return p.shapes.In(text) || p.banners.In(text) }).Program
+	if signs := allSigns().Found(nil, text); len(signs) > 0 {
+		return programs[signs[0].List].Program
+	}
+	return Program{}
 }
 
 // Starts returns the program whose start a line announces, and which of its banners that is.
 func Starts(line phrase.Text) (program Program, banner int) {
-	for _, p := range compiledPrograms() {
-		if banner := slices.IndexFunc(p.banners, func(b phrase.Phrase) bool { return b.Index(line) >= 0 }); banner >= 0 {
-			return p.Program, banner
-		}
+	if banners := allBanners().Found(nil, line); len(banners) > 0 {
+		return programs[banners[0].List].Program, int(banners[0].Place)
 	}
 	return Program{}, 0
 }

@@ -3,7 +3,9 @@ package xslices
 
 import (
 	"fmt"
+	"iter"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 )
@@ -44,9 +46,12 @@ func Filter[T any](items []T, matches func(T) bool) (kept []T) {
 
 // Map converts each item. It returns nil if there is none.
 func Map[From, To any](items []From, convert func(From) To) []To {
-	converted := slices.Grow([]To(nil), len(items))
-	for _, item := range items {
-		converted = append(converted, convert(item))
+	if len(items) == 0 {
+		return nil
+	}
+	converted := make([]To, len(items))
+	for i := range items {
+		converted[i] = convert(items[i])
 	}
 	return converted
 }
@@ -68,6 +73,24 @@ func AppendNew[T comparable](list []T, items ...T) []T {
 
 // Latest returns the latest of one or more times.
 func Latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
+
+// Sort is slices.SortFunc, and SortStable is slices.SortStableFunc. Those compile the whole algorithm again for each
+// type of item, which is about 20 KiB of the agent's memory each time.
+func Sort[T any](items []T, compare func(a, b T) int) {
+	sort.Slice(items, func(i, j int) bool { return compare(items[i], items[j]) < 0 })
+}
+
+// SortStable is Sort, and keeps equal items in their order.
+func SortStable[T any](items []T, compare func(a, b T) int) {
+	sort.SliceStable(items, func(i, j int) bool { return compare(items[i], items[j]) < 0 })
+}
+
+// Sorted collects items, and sorts them as Sort does.
+func Sorted[T any](items iter.Seq[T], compare func(a, b T) int) []T {
+	collected := slices.Collect(items)
+	Sort(collected, compare)
+	return collected
+}
 
 // Join writes items as "a, b".
 func Join[T any](items []T) string {

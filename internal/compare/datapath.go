@@ -124,7 +124,7 @@ func lastingAddresses(link facts.Link) (addresses []netip.Prefix) {
 		}
 		addresses = append(addresses, address)
 	}
-	slices.SortFunc(addresses, netip.Prefix.Compare)
+	xslices.Sort(addresses, netip.Prefix.Compare)
 	return slices.Compact(addresses)
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/nodewhy/nodewhy/checks/facts"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 // Pool groups nodes by each of their settings. It keeps no snapshot, and its time and memory grow in step with the nodes.
@@ -166,7 +167,7 @@ func (s *poolSetting) groupBy(key func(settingValue) string) (groups []Group) {
 }
 
 func largestFirst(groups []Group) []Group {
-	slices.SortFunc(groups, func(a, b Group) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Value, b.Value)) })
+	xslices.Sort(groups, func(a, b Group) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Value, b.Value)) })
 	return groups
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/finding"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 // Recall returns what one snapshot can tell of the past, oldest first: the boot, the last start
@@ -40,7 +41,7 @@ func Recall(s *facts.Snapshot) (changes []Change) {
 			add(file.Modified, directory, "gained or lost a file")
 		}
 	}
-	slices.SortStableFunc(changes, func(a, b Change) int { return a.Time.Compare(b.Time) })
+	xslices.SortStable(changes, func(a, b Change) int { return a.Time.Compare(b.Time) })
 	return changes
 }
 

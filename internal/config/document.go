@@ -74,7 +74,7 @@ func child(node *yaml.Node, step string) (name, value *yaml.Node) {
 
 // problems returns every problem at once, in the file's order.
 func (d *document) problems() error {
-	slices.SortStableFunc(d.refused, func(a, b problem) int { return a.line - b.line })
+	xslices.SortStable(d.refused, func(a, b problem) int { return a.line - b.line })
 	errs := xslices.Map(d.refused, func(p problem) error { return fmt.Errorf("line %d: %s", p.line, p.text) })
 	return errors.Join(errs...)
 }

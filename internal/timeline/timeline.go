@@ -104,7 +104,7 @@ func inOrder(changes []compare.Change) []finding.Change {
 	for i, change := range changes {
 		plain[i] = change.Change
 	}
-	slices.SortStableFunc(plain, func(a, b finding.Change) int { return a.Time.Compare(b.Time) })
+	xslices.SortStable(plain, func(a, b finding.Change) int { return a.Time.Compare(b.Time) })
 	return plain
 }
 

@@ -10,6 +10,8 @@ import (
 
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
+
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 const (
@@ -139,7 +141,7 @@ func (r *Reader) refresh(now time.Time, q Question) error {
 		chains = append(chains, more...)
 		fresh.Listed += blob.header.rules()
 	}
-	slices.SortStableFunc(chains, func(a, b baseChain) int { return cmp.Compare(a.priority, b.priority) })
+	xslices.SortStable(chains, func(a, b baseChain) int { return cmp.Compare(a.priority, b.priority) })
 	good, stopped := Accepted, false
 	if q.NAT {
 		good = Translated

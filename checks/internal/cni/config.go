@@ -201,7 +201,7 @@ func wronglySkipped(s *facts.Snapshot) []facts.CNIFile {
 	if len(cni.Active) > 0 {
 		placeholders = nil
 	}
-	slices.SortStableFunc(parsed, func(a, b facts.CNIFile) int { return int(presenceOf(s, *b.Config) - presenceOf(s, *a.Config)) })
+	xslices.SortStable(parsed, func(a, b facts.CNIFile) int { return int(presenceOf(s, *b.Config) - presenceOf(s, *a.Config)) })
 	suspects := slices.Concat(parsed, broken, placeholders)
 	return suspects[:min(len(suspects), 1)]
 }

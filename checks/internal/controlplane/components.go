@@ -130,7 +130,7 @@ func staticContainers(s *facts.Snapshot) []facts.Container {
 		sandbox, _ := s.Pods.Value.Sandbox(c.SandboxID)
 		return !sandbox.Static || !sandbox.Ready
 	})
-	slices.SortFunc(containers, func(a, b facts.Container) int {
+	xslices.Sort(containers, func(a, b facts.Container) int {
 		return slices.Index(programs, a.Name) - slices.Index(programs, b.Name)
 	})
 	return containers

@@ -68,7 +68,7 @@ func seriesOf(matches []facts.LogMatch, keep func(facts.LogMatch) bool) (s serie
 			s.gap = max(s.gap, m.Times[i].Sub(m.Times[i-1]))
 		}
 	}
-	slices.SortFunc(s.times, time.Time.Compare)
+	xslices.Sort(s.times, time.Time.Compare)
 	return s
 }
 

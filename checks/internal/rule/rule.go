@@ -3,10 +3,10 @@ package rule
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/finding"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 // Area is all that one area declares.
@@ -33,7 +33,7 @@ type rankedTopic struct {
 // Add registers a topic from its file's init function. Topics of a lower rank are reported first, and are the likelier cause.
 func (r *Registry) Add(rank int, build func() Topic) {
 	r.topics = append(r.topics, rankedTopic{rank, build})
-	slices.SortStableFunc(r.topics, func(a, b rankedTopic) int { return a.rank - b.rank })
+	xslices.SortStable(r.topics, func(a, b rankedTopic) int { return a.rank - b.rank })
 }
 
 // Area joins the topics.
@@ -79,7 +79,9 @@ func Unknown(format string, args ...any) Result {
 	return Result{Status: finding.Unknown, Detail: fmt.Sprintf(format, args...)}
 }
 
-// Fail raises findings.
+// Fail raises findings. A Finding is large, so inlining this in every check would add to the agent's memory.
+//
+//go:noinline
 func Fail(first finding.Finding, more ...finding.Finding) Result {
 	return Result{Status: finding.Fail, Detail: first.Message, Findings: append([]finding.Finding{first}, more...)}
 }
@@ -95,11 +97,16 @@ func Conclude(findings []finding.Finding, format string, args ...any) Result {
 // Without is the result of a check whose fact is not present: unknown if the
 // fact is unreadable, and otherwise skipped.
 func Without[T any](fact facts.Fact[T], what string) Result {
+	return without(fact.State, fact.Error, what)
+}
+
+// without is not generic, so that it is compiled once and not for each type of fact.
+func without(state facts.State, why, what string) Result {
 	switch {
-	case fact.IsUnreadable():
-		return Unknown("could not read %s: %s", what, fact.Error)
-	case fact.Error != "":
-		return Skip("%s", fact.Error)
+	case state == facts.StateUnreadable:
+		return Unknown("could not read %s: %s", what, why)
+	case why != "":
+		return Skip("%s", why)
 	default:
 		return Skip("does not apply here: %s", what)
 	}

@@ -119,7 +119,9 @@ func diskErrors(s *facts.Snapshot, errors []facts.KernelError) (f finding.Findin
 }
 
 func nodesFirst(disks []facts.BlockDevice) []facts.BlockDevice {
-	return slices.SortedStableFunc(slices.Values(disks), func(a, b facts.BlockDevice) int { return len(b.NodeUses) - len(a.NodeUses) })
+	disks = slices.Clone(disks)
+	xslices.SortStable(disks, func(a, b facts.BlockDevice) int { return len(b.NodeUses) - len(a.NodeUses) })
+	return disks
 }
 
 // describeDisk names a device and what lives on it.

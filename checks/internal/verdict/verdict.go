@@ -10,6 +10,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/finding"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 const (
@@ -70,7 +71,7 @@ func (j Judge) decideBy(rules []severityRule, snapshot *facts.Snapshot, raised [
 		f.CausedBy = d.rootCause(f, byCode)
 		findings = append(findings, printable(f))
 	}
-	slices.SortFunc(findings, func(a, b finding.Finding) int { return slices.Compare(j.rank(a, byCode), j.rank(b, byCode)) })
+	xslices.Sort(findings, func(a, b finding.Finding) int { return slices.Compare(j.rank(a, byCode), j.rank(b, byCode)) })
 	return findings
 }
 

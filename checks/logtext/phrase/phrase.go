@@ -10,8 +10,6 @@ import (
 	"sync"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 func isIgnored(b byte) bool {
@@ -55,8 +53,19 @@ func Offset(text string, n int) (offset int) {
 	return offset
 }
 
-// Has reports whether the text holds one of the phrases. For a list that is used on many lines, Compile is faster.
-func (t Text) Has(phrases ...string) bool { return Compile(phrases...).In(t) }
+// Has reports whether the text holds one of the phrases. For a long list, Compile is faster.
+func (t Text) Has(phrases ...string) bool {
+	const usualPart = 64
+	return slices.ContainsFunc(phrases, func(phrase string) bool {
+		rest, found := t, true
+		for more := true; more && found; {
+			var part string
+			part, phrase, more = strings.Cut(phrase, "*")
+			_, rest, found = bytes.Cut(rest, FoldInto(make([]byte, 0, usualPart), []byte(part)))
+		}
+		return found
+	})
+}
 
 // Phrase holds the folded parts between a phrase's stars, which must occur in order.
 type Phrase []Text
@@ -75,36 +84,6 @@ func (p Phrase) Index(text Text) int {
 		next += i + len(part)
 	}
 	return start
-}
-
-// List is a set of phrases, any one of which is a match.
-type List []Phrase
-
-// Compile folds the phrases.
-func Compile(phrases ...string) List {
-	return xslices.Map(phrases, func(text string) Phrase { return xslices.Map(strings.Split(text, "*"), Fold) })
-}
-
-// In reports whether the text holds one of the phrases.
-func (l List) In(text Text) bool {
-	return slices.ContainsFunc(l, func(p Phrase) bool { return p.Index(text) >= 0 })
-}
-
-// Index returns where the earliest of the phrases begins, or the text's length if there is none.
-func (l List) Index(text Text) int {
-	earliest := len(text)
-	for _, p := range l {
-		before := text[:min(len(text), earliest+len(p[0]))]
-		if i := bytes.Index(before, p[0]); i >= 0 && p.Index(text[i:]) == 0 {
-			earliest = i
-		}
-	}
-	return earliest
-}
-
-// Begins reports whether the text begins with one of the phrases.
-func (l List) Begins(text Text) bool {
-	return slices.ContainsFunc(l, func(p Phrase) bool { return bytes.HasPrefix(text, p[0]) && p.Index(text) == 0 })
 }
 
 // Regexp compiles a pattern at its first use, so that an agent on a healthy node does not hold it in memory.

@@ -1,196 +1,130 @@
 package phrase
 
-import "slices"
+import (
+	"bytes"
+	"cmp"
+	"math/bits"
+	"slices"
+	"sort"
 
-// The sieve is an Aho-Corasick automaton over the phrases' anchors. An anchor is a phrase's longest part, which is
-// also its rarest. The sieve folds as it goes, which general libraries can't, so the ordinary line is never copied.
-//
-// It tells only letters and a few signs apart, so that a state's row is one
-// cache line. That lets a little too much through, never too little.
-const (
-	classIgnored = 26 + iota
-	classDigit
-	classColon
-	classSlash
-	classDot
-	classOther
-	classes
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
-// SieveSize is how many states a sieve may have.
-type SieveSize int
-
-const (
-	// SmallSieve takes a megabyte, and is for the agent.
-	SmallSieve SieveSize = 1 << 14
-	// LargeSieve is for saved text, which has more wordings.
-	LargeSieve SieveSize = 1 << 15
-)
-
-// accepting marks a transition into a state at which anchors end.
-const accepting = uint16(LargeSieve)
-
-// maxAnchor keeps the automaton small. The end of a long anchor is as rare as all of it.
-const maxAnchor = 18
-
-// Sieve says in one pass over a raw line which of many lists could match it.
-type Sieve struct {
-	class  [256]uint8
-	next   [][classes]uint16
-	states int
-	// anchorBytes is the length of the longest anchor.
-	anchorBytes int
-	// ending lists, for each accepting state, the lists whose anchors end there.
-	ending map[uint16][]int
+// A sieve finds which of many phrases may be in a text, in one pass. Each phrase has an anchor, its longest part, and
+// each anchor a gram: a few bytes of it that fit in a number. A Bloom filter of the grams rules out nearly every
+// position of the text. An Aho-Corasick automaton for the same phrases takes a megabyte, and misses the CPU's cache.
+type sieve struct {
+	filter []uint64
+	// shift turns a hash into the number of a bit in filter.
+	shift uint
+	// anchors are sorted by their grams. tiny holds those that are shorter than any gram.
+	anchors, tiny []anchor
 }
 
-func classOf(b byte) uint8 {
-	switch lower := b | ('a' - 'A'); {
-	case isIgnored(b):
-		return classIgnored
-	case 'a' <= lower && lower <= 'z':
-		return lower - 'a'
-	case '0' <= b && b <= '9':
-		return classDigit
-	case b == ':':
-		return classColon
-	case b == '/':
-		return classSlash
-	case b == '.':
-		return classDot
-	default:
-		return classOther
+const (
+	// A gram has longGram bytes, or shortGram if its anchor is too short for that.
+	longGram, shortGram = 8, 4
+	// filterBits for each anchor lets about one position in 64 through by chance.
+	filterBits = 128
+)
+
+type anchor struct {
+	text Text
+	// gram ends after end bytes of text. Folded text has no zero byte, so a short gram never equals a long one.
+	gram        uint64
+	end, phrase int32
+}
+
+// grams calls visit with each gram of an anchor.
+func (a anchor) grams(visit func(gram uint64, end int32)) {
+	var window uint64
+	for i, b := range a.text {
+		window = window<<8 | uint64(b)
+		if i+1 >= longGram {
+			visit(window, int32(i+1))
+		} else if i+1 >= shortGram && len(a.text) < longGram {
+			visit(uint64(uint32(window)), int32(i+1))
+		}
 	}
 }
 
-// NewSieve takes the longest anchors that fit the table. Shorter ones only let more lines
-// through to the exact test, and those of two bytes fit however many there are.
-func NewSieve(lists []List, size SieveSize) *Sieve {
-	s := &Sieve{anchorBytes: maxAnchor, next: make([][classes]uint16, size)}
-	for b := range s.class {
-		s.class[b] = classOf(byte(b))
+func newSieve(entries []Entry) *sieve {
+	s := &sieve{anchors: make([]anchor, 0, len(entries))}
+	uses := map[uint64]int{}
+	for i, entry := range entries {
+		a := anchor{text: slices.MaxFunc(entry.Phrase, func(a, b Text) int { return len(a) - len(b) }), phrase: int32(i)}
+		if len(a.text) < shortGram {
+			s.tiny = append(s.tiny, a)
+			continue
+		}
+		a.grams(func(gram uint64, _ int32) { uses[gram]++ })
+		s.anchors = append(s.anchors, a)
 	}
-	for !s.fill(lists) {
-		s.anchorBytes--
-		clear(s.next)
+	width := bits.Len(uint(filterBits * len(entries)))
+	s.filter, s.shift = make([]uint64, 1<<width/64), uint(64-width)
+	for i := range s.anchors {
+		// The gram that the fewest phrases have is likely to be rare in logs too.
+		a := &s.anchors[i]
+		a.grams(func(gram uint64, end int32) {
+			if a.end == 0 || uses[gram] <= uses[a.gram] {
+				a.gram, a.end = gram, end
+			}
+		})
+		bit := hash(a.gram, s.shift)
+		s.filter[bit/64] |= 1 << (bit % 64)
 	}
-	s.link()
+	xslices.Sort(s.anchors, func(a, b anchor) int { return cmp.Compare(a.gram, b.gram) })
 	return s
 }
 
-// fill makes the trie of the anchors, unless it outgrows the table.
-func (s *Sieve) fill(lists []List) (fits bool) {
-	s.states, s.ending = 1, map[uint16][]int{}
-	for id, list := range lists {
-		for _, parts := range list {
-			anchor := slices.MaxFunc(parts, func(a, b Text) int { return len(a) - len(b) })
-			anchor = anchor[max(0, len(anchor)-s.anchorBytes):]
-			if s.states+len(anchor) > len(s.next) {
-				return false
-			}
-			s.insert(anchor, id)
-		}
-	}
-	return true
-}
+// hash is Fibonacci hashing.
+func hash(gram uint64, shift uint) uint64 { return gram * 0x9e3779b97f4a7c15 >> (shift % 64) }
 
-func (s *Sieve) insert(anchor []byte, id int) {
-	var state uint16
-	for _, b := range anchor {
-		class := s.class[b]
-		if s.next[state][class] == 0 {
-			s.next[state][class] = uint16(s.states)
-			s.states++
+// find appends the numbers of the phrases whose anchors are in text, each once and in order.
+func (s *sieve) find(to []int32, text Text) []int32 {
+	for _, a := range s.tiny {
+		if bytes.Contains(text, a.text) {
+			to = append(to, a.phrase)
 		}
-		state = s.next[state][class]
 	}
-	s.ending[state] = append(s.ending[state], id)
-}
-
-// link turns the trie into an automaton that never steps back.
-func (s *Sieve) link() {
-	fallback := make([]uint16, s.states)
-	accepts := make([]bool, s.states)
-	queue := make([]uint16, 1, s.states)
-	for i := 0; i < len(queue); i++ {
-		state := queue[i]
-		if accepts[fallback[state]] {
-			s.ending[state] = append(s.ending[state], s.ending[fallback[state]]...)
-		}
-		accepts[state] = len(s.ending[state]) > 0
-		for class, child := range s.next[state] {
-			var otherwise uint16
-			if state != 0 {
-				otherwise = s.next[fallback[state]][class]
+	var window uint64
+	for end := 0; end < len(text); {
+		window, end = s.skip(text, window, end)
+		for _, gram := range [...]uint64{window, uint64(uint32(window))} {
+			if mayHave(s.filter, hash(gram, s.shift)) {
+				to = s.confirm(to, text, gram, end)
 			}
-			if child == 0 {
-				s.next[state][class] = otherwise
-				continue
-			}
-			fallback[child] = otherwise
-			queue = append(queue, child)
-		}
-	}
-	for state := range s.states {
-		row := &s.next[state]
-		for class, target := range row {
-			if accepts[target] {
-				row[class] |= accepting
-			}
-		}
-		row[classIgnored] = uint16(state)
-	}
-}
-
-// Candidates appends the indexes of the lists whose anchors are in text, each once and in order.
-func (s *Sieve) Candidates(to []int, text []byte) []int {
-	if !s.touches(text) {
-		return to
-	}
-	var state uint16
-	for _, b := range text {
-		state = s.step(state, b)
-		if state >= accepting {
-			to = append(to, s.ending[state-accepting]...)
 		}
 	}
 	slices.Sort(to)
-	return slices.Compact(to)
+	return to
 }
 
-func (s *Sieve) step(state uint16, b byte) uint16 { return s.next[state%accepting][s.class[b]%classes] }
+func mayHave(filter []uint64, bit uint64) bool { return filter[bit/64]&(1<<(bit%64)) != 0 }
 
-// touches reports whether any anchor is in text. Each step waits for the last
-// one's load from memory, so three stretches of the line are walked side by side.
-func (s *Sieve) touches(text []byte) bool {
-	third := len(text) / 3
-	a, b, c := text[:third], text[s.leadIn(text, third):2*third], text[s.leadIn(text, 2*third):]
-	shared := min(len(b), len(c))
-	// The first stretch needs no lead-in, and may as well go as far as the others.
-	a = text[:max(len(a), shared)]
-	var inA, inB, inC, seen uint16
-	sharedB, sharedC := b[:shared], c[:shared]
-	for i, fromA := range a[:shared] {
-		inA, inB, inC = s.step(inA, fromA), s.step(inB, sharedB[i]), s.step(inC, sharedC[i])
-		seen |= inA | inB | inC
-	}
-	return (seen|s.finish(inA, a[shared:])|s.finish(inB, b[shared:])|s.finish(inC, c[shared:]))&accepting != 0
-}
-
-// leadIn returns where to start so as to find every anchor that ends after a place.
-func (s *Sieve) leadIn(text []byte, place int) int {
-	for needed := s.anchorBytes - 1; needed > 0 && place > 0; place-- {
-		if s.class[text[place-1]] != classIgnored {
-			needed--
+// skip moves the window on to the next place at which a gram may end, or to the end of the text.
+// It calls nothing, so that its loop stays in registers.
+func (s *sieve) skip(text Text, window uint64, from int) (moved uint64, end int) {
+	filter, shift := s.filter, s.shift
+	for i, b := range text[from:] {
+		window = window<<8 | uint64(b)
+		if mayHave(filter, hash(window, shift)) || mayHave(filter, hash(uint64(uint32(window)), shift)) {
+			return window, from + i + 1
 		}
 	}
-	return place
+	return window, len(text)
 }
 
-func (s *Sieve) finish(state uint16, rest []byte) (seen uint16) {
-	for _, b := range rest {
-		state = s.step(state, b)
-		seen |= state
+// confirm appends the phrases whose anchors lie around a gram that ends after end bytes of text.
+func (s *sieve) confirm(to []int32, text Text, gram uint64, end int) []int32 {
+	first := sort.Search(len(s.anchors), func(i int) bool { return s.anchors[i].gram >= gram })
+	for _, a := range s.anchors[first:] {
+		if a.gram != gram {
+			break
+		}
+		if start := end - int(a.end); start >= 0 && bytes.HasPrefix(text[start:], a.text) && !slices.Contains(to, a.phrase) {
+			to = append(to, a.phrase)
+		}
 	}
-	return seen
+	return to
 }

@@ -28,9 +28,9 @@ var foldedCauses = phrase.Compile(causes...)
 // lastCause returns the cause that appears last in a folded line, and what follows it.
 func lastCause(line []byte) (cause string, after []byte) {
 	last := -1
-	for i, p := range foldedCauses {
-		if at := bytes.LastIndex(line, p[0]); at > last {
-			last, cause, after = at, causes[i], line[at+len(p[0]):]
+	for _, found := range foldedCauses.Found(make([]phrase.Entry, 0, phrase.UsualFinds), line) {
+		if at := bytes.LastIndex(line, found.Phrase[0]); at > last {
+			last, cause, after = at, causes[found.Place], line[at+len(found.Phrase[0]):]
 		}
 	}
 	return cause, after

@@ -5,6 +5,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/checks/logtext/phrase"
 	"github.com/nodewhy/nodewhy/checks/logtext/wordings/lists"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 // Field is a part of a pod that an error can repeat.
@@ -92,8 +93,17 @@ var echoes = sync.OnceValue(func() []echo {
 	}
 })
 
+// allEchoes joins the echoes' phrases.
+var allEchoes = sync.OnceValue(func() phrase.List {
+	return phrase.Join(xslices.Map(echoes(), func(e echo) phrase.List { return e.phrases })...)
+})
+
 // findEcho returns the outermost wrapper that repeats a field, and where it ends in the folded line.
 func findEcho(step Step, line phrase.Text) (field Field, end int) {
+	present := allEchoes().Found(make([]phrase.Entry, 0, phrase.UsualFinds), line)
+	if len(present) == 0 {
+		return NoField, 0
+	}
 	var runtimeFrom int
 	if step == NoStep {
 		step, runtimeFrom = Sandbox, wrappers().EntersSandbox.Index(line)
@@ -104,27 +114,26 @@ func findEcho(step Step, line phrase.Text) (field Field, end int) {
 	networkFrom := wrappers().EntersNetwork.Index(line)
 
 	start := len(line)
-	consider := func(e echo, from, to int) {
+	consider := func(e echo, p phrase.Phrase, from, to int) {
 		if from >= to {
 			return
 		}
-		for _, p := range e.phrases {
-			at := from + p.Index(line[from:])
-			isOutermost := at >= from && at < to && (at < start || at == start && at+len(p[0]) > end)
-			if isOutermost && !wrappers().NotEchoes.Begins(line[at:]) {
-				field, start, end = e.field, at, at+len(p[0])
-			}
+		at := from + p.Index(line[from:])
+		isOutermost := at >= from && at < to && (at < start || at == start && at+len(p[0]) > end)
+		if isOutermost && !wrappers().NotEchoes.Begins(line[at:]) {
+			field, start, end = e.field, at, at+len(p[0])
 		}
 	}
-	for _, e := range echoes() {
+	for _, found := range present {
+		e := echoes()[found.List]
 		if e.within == NoStep {
-			consider(e, 0, len(line))
+			consider(e, found.Phrase, 0, len(line))
 		}
 		if e.within&step != 0 {
-			consider(e, runtimeFrom, networkFrom)
+			consider(e, found.Phrase, runtimeFrom, networkFrom)
 		}
 		if e.within&network != 0 {
-			consider(e, networkFrom, len(line))
+			consider(e, found.Phrase, networkFrom, len(line))
 		}
 	}
 	return field, end

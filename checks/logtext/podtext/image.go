@@ -17,7 +17,11 @@ var (
 
 // maskImage overwrites the image that a text is about, wherever the text repeats it: alone, in a URL, or in a DNS error.
 func maskImage(masked []byte, text string) {
-	found := imageName().FindStringSubmatch(afterImageLabel(text))
+	rest := afterImageLabel(text)
+	if rest == "" {
+		return
+	}
+	found := imageName().FindStringSubmatch(rest)
 	if found == nil || sandboxImage().MatchString(path.Base(found[2])) {
 		return
 	}

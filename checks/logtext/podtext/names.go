@@ -59,6 +59,10 @@ func nextWord(text string, from int) word {
 
 func isName(text string, previous, w word) bool {
 	gap, after := text[previous.end:w.start], text[w.end:]
+	// Most words follow a space and have no underscore or slash, and no rule below takes one of those for a name.
+	if gap == " " && strings.IndexByte(w.text, '_') < 0 && strings.IndexByte(w.text, '/') < 0 {
+		return false
+	}
 	if w.text[0] == '/' || strings.ContainsFunc(w.text, func(r rune) bool { return 'A' <= r && r <= 'Z' }) {
 		return false
 	}
@@ -122,6 +126,9 @@ func fill(name []byte) {
 
 // collapseMasks leaves one mask for each name, so that a name's length changes nothing either.
 func collapseMasks(text string) string {
+	if strings.IndexByte(text, mask) < 0 {
+		return text
+	}
 	collapsed := make([]byte, 0, len(text))
 	for i := range len(text) {
 		if text[i] != mask || i == 0 || text[i-1] != mask {

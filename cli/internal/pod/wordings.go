@@ -13,4 +13,4 @@ var errorLists = lists.Load[struct {
 func holds(text string, list phrase.List) bool { return list.In(phrase.Fold(text)) }
 
 // mentions is holds for phrases that are written in the code.
-func mentions(text string, phrases ...string) bool { return holds(text, phrase.Compile(phrases...)) }
+func mentions(text string, phrases ...string) bool { return phrase.Fold(text).Has(phrases...) }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/agent/internal/apiclient"
 	"github.com/nodewhy/nodewhy/agent/internal/gather"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 // maxSlices bounds what one node reads. A slice holds 100 endpoints of one family.
@@ -62,7 +63,7 @@ func (q EndpointQuery) fromSlices(ctx context.Context, client *apiclient.Client)
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(list.Items, func(a, b named) int { return q.order(a.Metadata.Name, b.Metadata.Name) })
+	xslices.Sort(list.Items, func(a, b named) int { return q.order(a.Metadata.Name, b.Metadata.Name) })
 	var found []Endpoint
 	for _, item := range list.Items[:min(len(list.Items), maxSlices)] {
 		slice, err := apiclient.Do[endpointSlice](ctx, client,
@@ -84,7 +85,7 @@ func (q EndpointQuery) order(a, b string) int {
 }
 
 func (q EndpointQuery) sample(all []Endpoint) (sample []Endpoint) {
-	slices.SortFunc(all, func(a, b Endpoint) int { return q.order(a.Node+"/"+a.Pod, b.Node+"/"+b.Pod) })
+	xslices.Sort(all, func(a, b Endpoint) int { return q.order(a.Node+"/"+a.Pod, b.Node+"/"+b.Pod) })
 	for _, family := range q.Families {
 		taken := 0
 		for _, endpoint := range all {

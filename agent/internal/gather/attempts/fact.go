@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/nodewhy/nodewhy/checks/facts"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 	"github.com/nodewhy/nodewhy/internal/logline"
 )
 
@@ -27,7 +28,7 @@ func (r *Record) fact(ledger facts.Ledger) facts.Attempts {
 		attempts.Mistaken = append(attempts.Mistaken, pod)
 	}
 	for _, pods := range [][]facts.FailingPod{attempts.Failing, attempts.Mistaken} {
-		slices.SortFunc(pods, func(a, b facts.FailingPod) int {
+		xslices.Sort(pods, func(a, b facts.FailingPod) int {
 			return cmp.Or(a.First.Compare(b.First), cmp.Compare(a.UID, b.UID), cmp.Compare(a.Stage, b.Stage))
 		})
 	}
@@ -39,7 +40,7 @@ func (r *Record) fact(ledger facts.Ledger) facts.Attempts {
 	for image, began := range r.openPulls {
 		attempts.Pulling = append(attempts.Pulling, facts.OpenPull{Image: logline.Excerpt(image), Began: began})
 	}
-	slices.SortFunc(attempts.Pulling, func(a, b facts.OpenPull) int { return cmp.Or(a.Began.Compare(b.Began), cmp.Compare(a.Image, b.Image)) })
+	xslices.Sort(attempts.Pulling, func(a, b facts.OpenPull) int { return cmp.Or(a.Began.Compare(b.Began), cmp.Compare(a.Image, b.Image)) })
 	for _, stage := range stages {
 		for _, result := range []facts.AttemptResult{facts.AttemptSuccess, facts.AttemptFailure, facts.AttemptPodError} {
 			total := facts.AttemptTotal{Stage: stage, Result: result, Count: r.totals[totalKey{stage, result}]}

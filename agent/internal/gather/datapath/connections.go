@@ -17,6 +17,7 @@ import (
 	"github.com/nodewhy/nodewhy/agent/internal/firewall"
 	"github.com/nodewhy/nodewhy/agent/internal/gather"
 	"github.com/nodewhy/nodewhy/checks/facts"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 const (
@@ -157,7 +158,7 @@ func (s *connectionSummary) fullRanges() (full []facts.FullPortRange) {
 		for i, ports := range s.ranges {
 			// If many ports are outside a range, its rule is not the one that translates these connections.
 			if used := use.inRange[i]; isFull(ports, used) && used*2 > use.total {
-				clients := slices.SortedFunc(maps.Keys(use.clients), func(a, b netip.Addr) int {
+				clients := xslices.Sorted(maps.Keys(use.clients), func(a, b netip.Addr) int {
 					return cmp.Or(use.clients[b]-use.clients[a], a.Compare(b))
 				})
 				full = append(full, facts.FullPortRange{
@@ -168,6 +169,6 @@ func (s *connectionSummary) fullRanges() (full []facts.FullPortRange) {
 			}
 		}
 	}
-	slices.SortFunc(full, func(a, b facts.FullPortRange) int { return a.Server.Compare(b.Server) })
+	xslices.Sort(full, func(a, b facts.FullPortRange) int { return a.Server.Compare(b.Server) })
 	return first(full, maxExamples)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/agent/internal/firewall"
 	"github.com/nodewhy/nodewhy/checks/facts"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 // flowEnd is one end of a flow: a pod's address, and the host link that leads to it.
@@ -64,7 +65,9 @@ func runningPods(s *facts.Snapshot, network facts.PodNetwork, ipv6 bool) (ends [
 	}
 	subnet, bridge := bridgeSubnet(s, network, ipv6), bridgeLink(s, network)
 	byAge := func(a, b facts.Sandbox) int { return a.Created.Compare(b.Created) }
-	for _, sandbox := range slices.SortedStableFunc(slices.Values(s.Pods.Value.Sandboxes), byAge) {
+	sandboxes := slices.Clone(s.Pods.Value.Sandboxes)
+	xslices.SortStable(sandboxes, byAge)
+	for _, sandbox := range sandboxes {
 		for _, text := range sandbox.IPs {
 			if address, err := netip.ParseAddr(text); err == nil && subnet.Contains(address) {
 				ends = append(ends, flowEnd{address, bridge})

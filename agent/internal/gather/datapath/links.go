@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"slices"
 	"time"
 
 	"github.com/vishvananda/netlink"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/agent/internal/host"
 	"github.com/nodewhy/nodewhy/checks/facts"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 const (
@@ -63,7 +63,7 @@ func (r *linkReader) read(ctx context.Context, snapshot *facts.Snapshot) (facts.
 		return facts.Links{}, err
 	}
 
-	slices.SortFunc(found, func(a, b netlink.Link) int { return cmp.Compare(a.Attrs().Index, b.Attrs().Index) })
+	xslices.Sort(found, func(a, b netlink.Link) int { return cmp.Compare(a.Attrs().Index, b.Attrs().Index) })
 	links := facts.Links{All: make([]facts.Link, len(found))}
 	byIndex, names := map[int]*facts.Link{}, map[int]string{}
 	for _, link := range found {

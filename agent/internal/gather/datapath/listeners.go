@@ -14,6 +14,7 @@ import (
 	"github.com/nodewhy/nodewhy/agent/internal/parse/sockettable"
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/known"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 type listenerReader struct {
@@ -26,7 +27,7 @@ func (r *listenerReader) read(ctx context.Context, snapshot *facts.Snapshot) (fa
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(sockets, func(a, b sockettable.Socket) int {
+	xslices.Sort(sockets, func(a, b sockettable.Socket) int {
 		return cmp.Or(cmp.Compare(a.Address.Port(), b.Address.Port()), a.Address.Compare(b.Address), cmp.Compare(a.Inode, b.Inode))
 	})
 	sockets = slices.CompactFunc(sockets, func(a, b sockettable.Socket) bool { return a.Address == b.Address })

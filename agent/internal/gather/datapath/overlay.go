@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/nodewhy/nodewhy/checks/facts"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 // tunnel says where a link sends the packets for each gateway. It is zero for a link that is no tunnel.
@@ -121,8 +122,8 @@ func (s *routeSummary) unrouted(link facts.Link, peers []facts.Peer, t tunnel) [
 		}
 	}
 	byGateway := func(a, b facts.Peer) int { return a.Via.Compare(b.Via) }
-	slices.SortFunc(withEndpoint, byGateway)
-	slices.SortFunc(without, byGateway)
+	xslices.Sort(withEndpoint, byGateway)
+	xslices.Sort(without, byGateway)
 	return slices.Concat(withEndpoint, without)
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/agent/internal/gather"
 	"github.com/nodewhy/nodewhy/checks/facts"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 const (
@@ -93,7 +94,7 @@ func (p *picker) add(link facts.Link, routeMTU int, peers []facts.Peer, t tunnel
 // sample bounds the paths too, since kube-router makes a tunnel for each node.
 func (p *picker) sample() facts.PeerSample {
 	if len(p.paths) > sampleSize {
-		slices.SortStableFunc(p.paths, func(a, b facts.PeerPath) int { return cmp.Compare(p.rank(a.Peers[0]), p.rank(b.Peers[0])) })
+		xslices.SortStable(p.paths, func(a, b facts.PeerPath) int { return cmp.Compare(p.rank(a.Peers[0]), p.rank(b.Peers[0])) })
 	}
 	return slices.Clone(p.paths[:min(len(p.paths), sampleSize)])
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/nodewhy/nodewhy/checks/facts"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 // The kernel says which route wins a lookup, but not which rule led there. For a packet that it refuses, it gives only
@@ -155,7 +156,7 @@ func (s *routeSummary) findContested() {
 			}
 		}
 	}
-	slices.SortFunc(s.Contested, func(a, b facts.ContestedRange) int {
+	xslices.Sort(s.Contested, func(a, b facts.ContestedRange) int {
 		return cmp.Or(a.Range.Compare(b.Range), cmp.Compare(a.Link, b.Link))
 	})
 	s.Contested = first(slices.Compact(s.Contested), sampleSize)

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/nodewhy/nodewhy/checks/facts"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 const (
@@ -244,6 +245,6 @@ func (r *routeReader) readRules(s *routeSummary) error {
 		s.Pods[i].HasRule = ruled[s.Pods[i].Address]
 	}
 	// The oldest pods come first, so that pod churn does not change the sample.
-	slices.SortStableFunc(s.Pods, func(a, b facts.PodRoute) int { return cmp.Compare(age[a.Link], age[b.Link]) })
+	xslices.SortStable(s.Pods, func(a, b facts.PodRoute) int { return cmp.Compare(age[a.Link], age[b.Link]) })
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/nodewhy/nodewhy/agent/internal/gather/wiring"
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/known"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 // suspect is the place where a packet was last seen.
@@ -168,7 +169,7 @@ func (s suspect) xfrmPolicy(orEncrypts bool) (found *facts.XfrmPolicy, err error
 		return nil, nil
 	}
 	policies, err := netlink.XfrmPolicyList(netlink.FAMILY_ALL)
-	slices.SortStableFunc(policies, func(a, b netlink.XfrmPolicy) int { return cmp.Compare(a.Priority, b.Priority) })
+	xslices.SortStable(policies, func(a, b netlink.XfrmPolicy) int { return cmp.Compare(a.Priority, b.Priority) })
 	for _, p := range policies {
 		policy := facts.XfrmPolicy{
 			Index: p.Index, Direction: strings.TrimPrefix(p.Dir.String(), "dir "), Blocks: p.Action == netlink.XFRM_POLICY_BLOCK,

@@ -50,7 +50,7 @@ func (m *lossMeter) add(at time.Time, now counters) (losses []facts.CountedLoss)
 			losses = append(losses, facts.CountedLoss{What: what, Count: total - oldest.totals[what], Over: at.Sub(oldest.at)})
 		}
 	}
-	slices.SortFunc(losses, func(a, b facts.CountedLoss) int {
+	xslices.Sort(losses, func(a, b facts.CountedLoss) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.What, b.What))
 	})
 	return losses[:min(len(losses), maxLosses)]

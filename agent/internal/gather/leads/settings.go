@@ -18,6 +18,7 @@ import (
 	"github.com/nodewhy/nodewhy/agent/internal/gather/wiring"
 	"github.com/nodewhy/nodewhy/agent/internal/host"
 	"github.com/nodewhy/nodewhy/checks/facts"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 // readSettings leaves out what it can't read. These are only leads.
@@ -131,7 +132,7 @@ func targets(known *facts.Snapshot) (addresses []netip.Addr) {
 			addresses = append(addresses, peer.Endpoint)
 		}
 	}
-	slices.SortFunc(addresses, netip.Addr.Compare)
+	xslices.Sort(addresses, netip.Addr.Compare)
 	return slices.DeleteFunc(slices.Compact(addresses), func(a netip.Addr) bool { return !a.IsValid() })
 }
 

@@ -6,10 +6,10 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/nodewhy/nodewhy/checks/finding"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 	"github.com/nodewhy/nodewhy/internal/logline"
 )
 
@@ -75,7 +75,7 @@ func (d Dump) rotatedCopies(live string) (names []string, err error) {
 			copies = append(copies, info)
 		}
 	}
-	slices.SortFunc(copies, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	xslices.Sort(copies, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
 	for _, info := range copies {
 		names = append(names, path.Join(path.Dir(live), info.Name()))
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/finding"
 	"github.com/nodewhy/nodewhy/checks/logtext"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 	"github.com/nodewhy/nodewhy/internal/logline"
 )
 
@@ -151,7 +152,7 @@ func (w *Window) Read(now time.Time) facts.Logs {
 	if now.Sub(w.suppressedAt).Abs() < suppressionSpan {
 		logs.Gap = "journald's rate limit drops lines of " + w.suppressedUnit
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(w.groups), compareKeys) {
+	for _, key := range xslices.Sorted(maps.Keys(w.groups), compareKeys) {
 		g := w.groups[key]
 		if !g.redacted {
 			g.line, g.detail, g.redacted = logline.Excerpt(g.line), logline.Excerpt(g.detail), true

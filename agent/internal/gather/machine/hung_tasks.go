@@ -16,6 +16,7 @@ import (
 	"github.com/nodewhy/nodewhy/agent/internal/gather"
 	"github.com/nodewhy/nodewhy/agent/internal/host"
 	"github.com/nodewhy/nodewhy/checks/facts"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 func init() { registry.Add(hungTasksSource) }
@@ -190,7 +191,7 @@ func (r *hungTaskReader) hung(now time.Time, timeout time.Duration, nodeDirs []f
 			hung.Tasks = append(hung.Tasks, thread.HungTask)
 		}
 	}
-	slices.SortFunc(hung.Tasks, func(a, b facts.HungTask) int {
+	xslices.Sort(hung.Tasks, func(a, b facts.HungTask) int {
 		podsLast := min(len(a.PodUID), 1) - min(len(b.PodUID), 1)
 		return cmp.Or(podsLast, a.Since.Compare(b.Since), a.TID-b.TID)
 	})

@@ -21,6 +21,7 @@ import (
 	"github.com/nodewhy/nodewhy/agent/internal/host"
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/known"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 func init() { registry.Add(processesSource) }
@@ -176,7 +177,7 @@ func (r *processReader) read(_ context.Context, snapshot *facts.Snapshot) facts.
 		}
 	}
 	maps.DeleteFunc(r.ignored, func(_, seen int) bool { return seen != r.readings })
-	slices.SortFunc(stats, func(a, b processStat) int { return cmp.Or(a.startTicks-b.startTicks, a.pid-b.pid) })
+	xslices.Sort(stats, func(a, b processStat) int { return cmp.Or(a.startTicks-b.startTicks, a.pid-b.pid) })
 
 	processes := r.classify(stats, snapshot.Host.Value.BootTime, snapshot.Time)
 	// A daemon that has exited may have restarted with the reused PID of an ignored process.

@@ -150,7 +150,7 @@ func (s *spaceSearch) largest(starts []string, found []facts.SpaceUser, budget t
 			found = append(found, heaviest)
 		}
 	}
-	slices.SortStableFunc(found, func(a, b facts.SpaceUser) int { return cmp.Compare(s.weight(b), s.weight(a)) })
+	xslices.SortStable(found, func(a, b facts.SpaceUser) int { return cmp.Compare(s.weight(b), s.weight(a)) })
 	return xslices.Map(found[:min(len(found), maxSpaceUsers)], func(user facts.SpaceUser) facts.SpaceUser {
 		user.Device, user.Path = s.device, gather.Detail(user.Path)
 		return user

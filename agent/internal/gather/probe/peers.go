@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/nodewhy/nodewhy/checks/facts"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 // These bound a round, in each family, whatever the cluster's size.
@@ -80,7 +81,7 @@ func (p *peerProber) choose(targets []target, remembered map[netip.Prefix]*peer)
 	count := min(len(others), newPeers)
 	first, rest = slices.Concat(failing, others[:count]), others[count:]
 	// Those that have answered come first, since one answer shows that the fault is not with all.
-	slices.SortStableFunc(rest, func(a, b *peer) int { return b.answeredAt.Compare(a.answeredAt) })
+	xslices.SortStable(rest, func(a, b *peer) int { return b.answeredAt.Compare(a.answeredAt) })
 	return first, rest[:min(len(rest), morePeers)]
 }
 
@@ -101,6 +102,6 @@ func probeFamily(ctx context.Context, peers, more []*peer) (tried []facts.Probed
 	for _, one := range peers {
 		tried = append(tried, one.result)
 	}
-	slices.SortFunc(tried, func(a, b facts.ProbedPeer) int { return a.Subnet.Addr().Compare(b.Subnet.Addr()) })
+	xslices.Sort(tried, func(a, b facts.ProbedPeer) int { return a.Subnet.Addr().Compare(b.Subnet.Addr()) })
 	return tried
 }

@@ -146,7 +146,7 @@ func (r *imageReader) check(ctx context.Context, client *criClient, snapshot *fa
 	defer r.pace.Pause(time.Now())
 	ctx, cancel := context.WithTimeout(ctx, compareBudget)
 	defer cancel()
-	slices.SortStableFunc(due, func(a, b suspect) int { return r.checked[a.key()].at.Compare(r.checked[b.key()].at) })
+	xslices.SortStable(due, func(a, b suspect) int { return r.checked[a.key()].at.Compare(r.checked[b.key()].at) })
 	store := imageStore{client: client, root: r.runtime.env.Root, runtime: snapshot.Runtime.Value, compared: map[string]*facts.DamagedImage{}}
 	for i, s := range due {
 		id, image := store.containerOf(ctx, s, snapshot.Pods.Value)

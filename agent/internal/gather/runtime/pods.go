@@ -7,13 +7,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/nodewhy/nodewhy/agent/internal/cri"
 	"github.com/nodewhy/nodewhy/agent/internal/gather"
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/logtext/podtext"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 	"github.com/nodewhy/nodewhy/internal/agentapi"
 )
 
@@ -67,7 +67,7 @@ func (p *podReader) read(ctx context.Context, snapshot *facts.Snapshot) facts.Fa
 }
 
 func (p *podReader) sandboxes(ctx context.Context, client *criClient, items []*cri.PodSandbox) []facts.Sandbox {
-	slices.SortFunc(items, func(a, b *cri.PodSandbox) int {
+	xslices.Sort(items, func(a, b *cri.PodSandbox) int {
 		return cmp.Or(cmp.Compare(a.GetCreatedAt(), b.GetCreatedAt()), cmp.Compare(a.GetId(), b.GetId()))
 	})
 	sandboxes := make([]facts.Sandbox, 0, len(items))
@@ -133,7 +133,7 @@ func (p *podReader) containers(ctx context.Context, client *criClient, items []*
 		}
 	}
 	// Newest first, since those are the failing ones if the budget runs out.
-	items = slices.SortedFunc(maps.Values(latest), func(a, b *cri.Container) int {
+	items = xslices.Sorted(maps.Values(latest), func(a, b *cri.Container) int {
 		return cmp.Or(cmp.Compare(b.GetCreatedAt(), a.GetCreatedAt()), cmp.Compare(a.GetId(), b.GetId()))
 	})
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nodewhy/nodewhy/checks/finding"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 const (
@@ -116,7 +117,7 @@ func (h *Holder) flapWarnings() (warnings []finding.Finding) {
 			warnings = append(warnings, *flap.shown)
 		}
 	}
-	slices.SortFunc(warnings, func(a, b finding.Finding) int {
+	xslices.Sort(warnings, func(a, b finding.Finding) int {
 		return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Reason, b.Reason))
 	})
 	return warnings

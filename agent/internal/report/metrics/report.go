@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/checks"
 	"github.com/nodewhy/nodewhy/checks/facts"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
@@ -64,7 +65,7 @@ func reportMetrics() []metric {
 				// A series for each source would take a node past 300.
 				const slowest = 10
 				sources := slices.Clone(v.Snapshot.Sources)
-				slices.SortStableFunc(sources, func(a, b facts.Source) int { return cmp.Compare(b.Duration, a.Duration) })
+				xslices.SortStable(sources, func(a, b facts.Source) int { return cmp.Compare(b.Duration, a.Duration) })
 				for _, source := range sources[:min(len(sources), slowest)] {
 					emit(source.Duration.Seconds(), source.Name)
 				}

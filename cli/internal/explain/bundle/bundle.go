@@ -58,6 +58,8 @@ type place struct {
 	// depth is how many archives and compressions are around it.
 	depth  int
 	packed bool
+	// decompressed is set for the output of a decoder.
+	decompressed bool
 }
 
 func (w *walker) walk(ctx context.Context, name string, input io.Reader) error {
@@ -79,9 +81,14 @@ func (w *walker) walk(ctx context.Context, name string, input io.Reader) error {
 
 // open visits raw, or what is inside it. It returns the damage that kept it from reading on.
 func (w *walker) open(ctx context.Context, at place, raw io.Reader) error {
-	const bufferBytes = 32 << 10
+	// A small buffer keeps the count of the input close to what a decoder has used. Large reads bypass it.
+	const bufferBytes = 4 << 10
 	counted := &stream{ctx: ctx, walker: w, at: at, source: raw}
-	content := bufio.NewReaderSize(counted, bufferBytes)
+	var source io.Reader = counted
+	if at.decompressed {
+		source = &lookahead{stream: counted}
+	}
+	content := bufio.NewReaderSize(source, bufferBytes)
 	// An error comes again once the bytes before it are read.
 	head, _ := content.Peek(sniffBytes)
 	if w.stopped != nil {

@@ -62,6 +62,7 @@ func (w *walker) decompress(ctx context.Context, at place, format format, compre
 	}
 	defer content.Close()
 	at.depth++
+	at.decompressed = true
 	return w.open(ctx, at, content)
 }
 

@@ -32,11 +32,13 @@ func (w *walker) refuse(path, format string, limit int) error {
 
 // checkExpansion refuses an input that has grown, or says that it will grow, to size bytes.
 func (w *walker) checkExpansion(path string, size int64) error {
-	if size <= max(w.limits.freeBytes, w.limits.ratio*w.bytesAt[0]) {
+	if size <= w.limits.freeBytes || !w.isOverRatio(size) {
 		return nil
 	}
 	return w.refuse(path, "the input expands to more than %d times its size", int(w.limits.ratio))
 }
+
+func (w *walker) isOverRatio(size int64) bool { return size > w.limits.ratio*w.bytesAt[0] }
 
 // stream counts what is read at one place, and keeps its first error: a decoder may give one only once,
 // and so does a terminal with the end of its input.
@@ -78,4 +80,33 @@ func (s *stream) failure() error {
 		return nil
 	}
 	return s.err
+}
+
+// lookahead holds a decoder's output back while the input is over the ratio, until it is refused, ends, or falls under
+// the ratio again. Unpacking is a hundred times cheaper than parsing, so a bomb is refused before it is parsed.
+// It holds at most freeBytes.
+type lookahead struct {
+	*stream
+	held [][]byte
+}
+
+func (l *lookahead) Read(p []byte) (int, error) {
+	const chunkBytes = 64 << 10
+	w := l.walker
+	if len(l.held) == 0 {
+		for l.err == nil && w.stopped == nil && w.isOverRatio(w.bytesAt[l.at.depth]) {
+			chunk := make([]byte, chunkBytes)
+			if n, _ := io.ReadFull(l.stream, chunk); n > 0 { // the stream gives its error again
+				l.held = append(l.held, chunk[:n])
+			}
+		}
+	}
+	if len(l.held) == 0 || w.stopped != nil {
+		return l.stream.Read(p)
+	}
+	n := copy(p, l.held[0])
+	if l.held[0] = l.held[0][n:]; len(l.held[0]) == 0 {
+		l.held[0], l.held = nil, l.held[1:]
+	}
+	return n, nil
 }
