@@ -13,6 +13,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/checks/finding"
 	"github.com/nodewhy/nodewhy/checks/known"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 // Envelope is what a journal, syslog, dmesg or kubectl put around a message.
@@ -176,9 +177,9 @@ func (e *Envelope) readStamp(text string) (end int) {
 
 // parseDate reads "2024-03-05", "Mar 5", "Tue Mar 5", "5 mars", "3月 05" and the like.
 func parseDate(date string) (month time.Month, day int) {
-	var numbers []int
+	numbers := make([]int, 0, 4)
 	isSeparator := func(r rune) bool { return strings.ContainsRune(" -/.,月월日일", r) }
-	for _, word := range strings.FieldsFunc(strings.ToLower(date), isSeparator) {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(date), isSeparator) {
 		if number, err := strconv.Atoi(word); err == nil {
 			numbers = append(numbers, number)
 		} else {
@@ -201,16 +202,16 @@ func parseDate(date string) (month time.Month, day int) {
 // monthNamed knows the beginnings of the months' names in the commoner locales.
 // Under any other name the line is still read, and its stamp is shown as written.
 func monthNamed(word string) time.Month {
-	isMonth := func(names string) bool { return beginsWithAny([]byte(word), strings.Fields(names)...) }
+	isMonth := func(names []string) bool { return beginsWithAny([]byte(word), names...) }
 	return time.Month(slices.IndexFunc(monthNames, isMonth) + 1)
 }
 
 // monthNames has the names of January to December.
-var monthNames = []string{
+var monthNames = xslices.Map([]string{
 	"jan jän ene gen sty oca янв січ", "feb fév fev lut şub фев лют", "mar mär mrt mrz мар бер", "apr avr abr kwi nis апр кві",
 	"may mai mei mag maj мая май тра", "jun juin giu cze haz июн чер", "jul juil lug tem июл лип", "aug aoû aou ago sie ağu авг сер",
 	"sep set wrz eyl сен вер", "oct okt ott out paź eki окт жов", "nov kas ноя лис", "dec déc dez dic des gru ara дек гру",
-}
+}, strings.Fields)
 
 var eventRow = sync.OnceValue(func() *regexp.Regexp {
 	const age = `(?:(?:\d+[smhdy])+|<unknown>|<invalid>)`

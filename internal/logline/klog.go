@@ -9,10 +9,15 @@ import (
 // Header is the start of a klog line: `E0102 15:04:05.000000 123 file.go:45] `.
 type Header struct {
 	Severity byte
-	// Clock is the writer's wall clock, with no year and no zone.
-	Clock time.Time
 	// File is the source file, and Body the message.
 	File, Body []byte
+	stamp      []byte
+}
+
+// Clock is the writer's wall clock, with no year and no zone. Few lines need it, so it is parsed only when asked for.
+func (h Header) Clock() time.Time {
+	clock, _ := time.Parse("0102 15:04:05", string(bytes.TrimSuffix(h.stamp, []byte(".")))) // it accepts any fraction too
+	return WallClock(clock)
 }
 
 // clockYear stands in where a stamp has none. It is a leap year, so that every date exists.
@@ -40,11 +45,10 @@ func ParseKlog(text []byte) (Header, bool) {
 		return Header{}, false
 	}
 	stamp := text[1 : end-len(bytes.TrimLeft(text[len(klogShape):end], ".0123456789"))]
-	clock, _ := time.Parse("0102 15:04:05", string(bytes.TrimSuffix(stamp, []byte(".")))) // it accepts any fraction too
 	file, _, _ := bytes.Cut(text[bytes.LastIndexByte(text[:end], ' ')+1:end], []byte(":"))
 	return Header{
 		Severity: text[0],
-		Clock:    WallClock(clock),
+		stamp:    stamp,
 		File:     file,
 		Body:     bytes.TrimPrefix(text[end+1:], []byte(" ")),
 	}, true

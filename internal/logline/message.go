@@ -29,7 +29,7 @@ type Message struct {
 func ParseMessage(text []byte) Message {
 	if header, ok := ParseKlog(text); ok {
 		return Message{
-			Body: string(header.Body), Clock: header.Clock, Source: string(header.File),
+			Body: string(header.Body), Clock: header.Clock(), Source: string(header.File),
 			Fatal: header.Severity == 'F', Failed: header.Severity == 'E',
 		}
 	}
@@ -145,7 +145,11 @@ func epochTime(text string) (time.Time, bool) {
 
 // Value returns the last value of a key in `key=value key="quoted value"` text.
 // It steps over quoted text, so a value can't pose as a key.
-func Value(text, key string) (value string) {
+func Value(text, key string) string {
+	if !strings.Contains(text, key) {
+		return ""
+	}
+	var value rawValue
 	for text != "" {
 		start := strings.IndexAny(text, `"=`)
 		if start < 0 {
@@ -162,13 +166,13 @@ func Value(text, key string) (value string) {
 			value = found
 		}
 	}
-	return value
+	return value.unquoted()
 }
 
-// cutValue takes a quoted or bare value. A quoted one may have lost its end to a pager.
-func cutValue(text string) (value, rest string) {
+// cutValue takes a quoted or bare value, as it is written. A quoted one may have lost its end to a pager.
+func cutValue(text string) (value rawValue, rest string) {
 	if !strings.HasPrefix(text, `"`) {
-		value, rest, _ = strings.Cut(text, " ")
+		value.text, rest, _ = strings.Cut(text, " ")
 		return value, rest
 	}
 	for i := 1; i < len(text); i++ {
@@ -176,13 +180,26 @@ func cutValue(text string) (value, rest string) {
 		case '\\':
 			i++
 		case '"':
-			if unquoted, err := strconv.Unquote(text[:i+1]); err == nil {
-				return unquoted, text[i+1:]
-			}
-			return text[1:i], text[i+1:]
+			return rawValue{text: text[:i+1], isQuoted: true}, text[i+1:]
 		}
 	}
-	return text[1:], ""
+	return rawValue{text: text[1:]}, ""
+}
+
+// rawValue is a value that is not unquoted yet, because most are only stepped over.
+type rawValue struct {
+	text     string
+	isQuoted bool
+}
+
+func (v rawValue) unquoted() string {
+	if !v.isQuoted {
+		return v.text
+	}
+	if unquoted, err := strconv.Unquote(v.text); err == nil {
+		return unquoted
+	}
+	return v.text[1 : len(v.text)-1]
 }
 
 // Cause returns the error that a message reports, without the layers that passed it on.
@@ -191,7 +208,7 @@ func (m Message) Cause() string {
 	if cause == "" {
 		cause = m.Body
 		if text, rest := cutValue(cause); strings.HasPrefix(cause, `"`) && rest == "" {
-			cause = text
+			cause = text.unquoted()
 		}
 	}
 	if _, inner, found := strings.Cut(cause, "code = Unknown desc = "); found {

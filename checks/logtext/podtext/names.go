@@ -29,7 +29,7 @@ func maskNames(text string) string {
 	for w := nextWord(text, 0); w.start < len(text); previous, w = w, nextWord(text, w.end) {
 		if isName(text, previous, w) {
 			fill(masked[w.start:w.end])
-		} else if strings.Contains(w.text, "/") {
+		} else if w.has&slash != 0 {
 			maskInPath(masked[w.start:w.end], w.text)
 		}
 	}
@@ -41,29 +41,47 @@ func maskNames(text string) string {
 type word struct {
 	text       string
 	start, end int
+	has        characters
 }
 
-func nextWord(text string, from int) word {
-	isInWord := func(b byte) bool {
-		return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '-' <= b && b <= '9' || b == '_' || b == '~'
+// characters is a set of kinds of character.
+type characters uint8
+
+const (
+	plain characters = 1 << iota
+	capital
+	underscore
+	slash
+)
+
+// wordCharacters gives each byte's kind, which is none if it ends a word.
+var wordCharacters = func() (kinds [256]characters) {
+	for kind, members := range map[characters]string{
+		plain: "abcdefghijklmnopqrstuvwxyz0123456789-.~", capital: "ABCDEFGHIJKLMNOPQRSTUVWXYZ", underscore: "_", slash: "/",
+	} {
+		for _, b := range []byte(members) {
+			kinds[b] = kind
+		}
 	}
-	for from < len(text) && !isInWord(text[from]) {
+	return kinds
+}()
+
+func nextWord(text string, from int) word {
+	for from < len(text) && wordCharacters[text[from]] == 0 {
 		from++
 	}
+	var has characters
 	end := from
-	for end < len(text) && isInWord(text[end]) {
-		end++
+	for ; end < len(text) && wordCharacters[text[end]] != 0; end++ {
+		has |= wordCharacters[text[end]]
 	}
-	return word{text[from:end], from, end}
+	return word{text[from:end], from, end, has}
 }
 
 func isName(text string, previous, w word) bool {
 	gap, after := text[previous.end:w.start], text[w.end:]
 	// Most words follow a space and have no underscore or slash, and no rule below takes one of those for a name.
-	if gap == " " && strings.IndexByte(w.text, '_') < 0 && strings.IndexByte(w.text, '/') < 0 {
-		return false
-	}
-	if w.text[0] == '/' || strings.ContainsFunc(w.text, func(r rune) bool { return 'A' <= r && r <= 'Z' }) {
+	if gap == " " && w.has&(underscore|slash) == 0 || w.text[0] == '/' || w.has&capital != 0 {
 		return false
 	}
 	first, _, hasSlash := strings.Cut(w.text, "/")
@@ -126,14 +144,15 @@ func fill(name []byte) {
 
 // collapseMasks leaves one mask for each name, so that a name's length changes nothing either.
 func collapseMasks(text string) string {
-	if strings.IndexByte(text, mask) < 0 {
-		return text
-	}
-	collapsed := make([]byte, 0, len(text))
-	for i := range len(text) {
-		if text[i] != mask || i == 0 || text[i-1] != mask {
-			collapsed = append(collapsed, text[i])
+	var collapsed strings.Builder
+	collapsed.Grow(len(text))
+	for {
+		at := strings.IndexByte(text, mask)
+		if at < 0 {
+			collapsed.WriteString(text)
+			return collapsed.String()
 		}
+		collapsed.WriteString(text[:at+1])
+		text = strings.TrimLeft(text[at:], string(mask))
 	}
-	return string(collapsed)
 }

@@ -29,7 +29,7 @@ func (r *reading) readNodeAddresses(line transcript.Line, host string, marks wor
 		return
 	}
 	// A node is often named after its address.
-	address := line.RefusedAt.String()
+	address := line.RefusedAt().String()
 	for _, name := range []string{address, "ip-" + strings.ReplaceAll(address, ".", "-")} {
 		isHost := host == name || strings.HasPrefix(host, name+".")
 		isEventSource := strings.Contains(line.Text, "kubelet, "+name+" ") || strings.Contains(line.Text, "kubelet, "+name+".")
@@ -45,13 +45,4 @@ func (r *reading) addNodeAddress(text string) (isAddress bool) {
 		r.transcript.AddNodeAddress(address)
 	}
 	return err == nil
-}
-
-// dialledAddress reads `dial tcp HOST:PORT: connect`, wherever wrapping has put a space in it.
-func dialledAddress(text string) netip.Addr {
-	_, rest, _ := strings.Cut(strings.ReplaceAll(text, " ", ""), "dialtcp")
-	rest, _, _ = strings.Cut(rest, ":connect")
-	rest, _, _ = strings.Cut(rest, ":getsockopt")
-	target, _ := netip.ParseAddrPort(rest)
-	return target.Addr()
 }

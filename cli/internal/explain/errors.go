@@ -32,13 +32,11 @@ func isError(line []byte) bool {
 	if at := logline.FindKlog(line, "IE"); at >= 0 {
 		return line[at] == 'E'
 	}
-	for _, word := range []string{"rror", "ERRO", "ailed", "FAIL", "atal", "FATA", "Warning ", "anic:"} {
-		if bytes.Contains(line, []byte(word)) {
-			return !bytes.Contains(line, []byte("level=info")) && !bytes.Contains(line, []byte("level=debug"))
-		}
-	}
-	return false
+	has := func(word string) bool { return bytes.Contains(line, []byte(word)) }
+	return !has("level=info") && slices.ContainsFunc(errorWords, has) && !has("level=debug")
 }
+
+var errorWords = []string{"rror", "ERRO", "ailed", "FAIL", "atal", "FATA", "Warning ", "anic:"}
 
 func (e errorGroups) add(line []byte, file string, number int) {
 	if !isError(line) {
@@ -63,7 +61,7 @@ func wordsKey(line []byte) uint64 {
 	const enoughWords = 16
 	hash, words := fnv.New64a(), 0
 	for word := range bytes.FieldsSeq(line) {
-		if !bytes.ContainsAny(word, "-./0123456789") {
+		if !slices.ContainsFunc(word, func(b byte) bool { return '-' <= b && b <= '9' }) {
 			_, _ = hash.Write(word)
 			if words++; words == enoughWords {
 				break

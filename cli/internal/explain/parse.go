@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,7 +42,6 @@ func (r *reading) parse(envelope logline.Envelope, number int) transcript.Line {
 		Tag:       envelope.Tag, Source: message.Source,
 		Clock: clockOf(message, envelope).Truncate(time.Second), When: envelope.When, Event: envelope.Event,
 	}
-	line.RefusedAt = dialledAddress(line.Text)
 	if envelope.Tag == "" {
 		r.unitStatus.read(&line)
 	}
@@ -64,14 +64,16 @@ func clockOf(message logline.Message, envelope logline.Envelope) time.Time {
 // isRoutine reports whether a message is logged at the info or debug level, and has no error.
 func isRoutine(text []byte, message logline.Message) bool {
 	header, isKlog := logline.ParseKlog(text)
-	level := logline.Value(string(text), "level")
-	isInfo := isKlog && header.Severity == 'I' || level == "info" || level == "debug" || bytes.HasPrefix(text, []byte("[INFO][")) ||
+	isInfo := isKlog && header.Severity == 'I' || bytes.HasPrefix(text, []byte("[INFO][")) ||
 		bytes.HasPrefix(text, []byte("{")) && bytes.Contains(text, []byte(`"level":"info"`))
+	if !isInfo && !slices.Contains([]string{"info", "debug"}, logline.Value(string(text), "level")) {
+		return false
+	}
 	// kubelet logs each Event at the info level, a Warning too.
 	isWarningEvent := strings.Contains(message.Body, `type="Warning"`) || strings.Contains(message.Body, `type: 'Warning'`)
 	hasError := logline.Value(message.Body, "err") != "" || logline.Value(message.Body, "error") != "" ||
 		strings.Contains(message.Body, "rpc error")
-	return isInfo && !isWarningEvent && !hasError
+	return !isWarningEvent && !hasError
 }
 
 // ownText is the program's part of a line. Where the envelope is not one that we know, klog's header still shows where that starts.

@@ -108,7 +108,7 @@ func (c *fileClock) calibrate(text []byte) {
 func (c *fileClock) timeOf(line []byte) time.Time {
 	var message logline.Message
 	if header, ok := logline.ParseKlog(line); ok {
-		message.Clock = header.Clock
+		message.Clock = header.Clock()
 	} else {
 		message = logline.ParseMessage(line)
 	}

@@ -66,8 +66,8 @@ type spoofGuard struct {
 	zone  time.Duration
 }
 
-func (s *spoofGuard) open(header logline.Header, at time.Time) {
-	*s = spoofGuard{until: at.Add(spoofSpan), stamp: header.Clock, zone: logline.WallClock(at.UTC()).Sub(header.Clock).Round(zoneStep)}
+func (s *spoofGuard) open(stamp, at time.Time) {
+	*s = spoofGuard{until: at.Add(spoofSpan), stamp: stamp, zone: logline.WallClock(at.UTC()).Sub(stamp).Round(zoneStep)}
 }
 
 // rejects reports whether a line may be the remainder of the risky one.
@@ -75,7 +75,7 @@ func (s *spoofGuard) rejects(header logline.Header, hasHeader bool, at time.Time
 	if !at.Before(s.until) || s.until.Sub(at) > spoofSpan+clockSlack {
 		return false
 	}
-	if hasHeader && !header.Clock.Before(s.stamp) && !header.Clock.Add(s.zone).After(logline.WallClock(at.UTC())) {
+	if clock := header.Clock(); hasHeader && !clock.Before(s.stamp) && !clock.Add(s.zone).After(logline.WallClock(at.UTC())) {
 		return false
 	}
 	s.until = at.Add(spoofSpan)
@@ -91,10 +91,11 @@ func (w *Window) isGenuine(s *streamState, text []byte, at time.Time) bool {
 	unquoted := hasHeader && !bytes.HasPrefix(header.Body, []byte(`"`))
 	hasRawPodText := unquoted && w.matcher.HasPodText(header.Body)
 	if len(text) >= splitLineBytes || hasRawPodText {
-		if !hasHeader {
-			header.Clock = logline.WallClock(at.UTC())
+		stamp := logline.WallClock(at.UTC())
+		if hasHeader {
+			stamp = header.Clock()
 		}
-		s.spoofGuard.open(header, at)
+		s.spoofGuard.open(stamp, at)
 	}
 	return true
 }

@@ -54,8 +54,11 @@ func (m *meaning) readAttempt(line Line, text phrase.Text) {
 		m.outcome = logtext.Hit{Reason: finding.PodStartFailing, Mild: true}
 		return
 	}
+	if line.Routine {
+		return
+	}
 	stage, found := stageIn(text)
-	if !found || line.Routine || isNoFailure(stage, text) || m.trouble.what == fullVolume {
+	if !found || isNoFailure(stage, text) || m.trouble.what == fullVolume {
 		return
 	}
 	failure := logtext.ReadError(stage, line.Text, logtext.Context{})

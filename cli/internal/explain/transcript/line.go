@@ -46,8 +46,6 @@ type Line struct {
 	// Row is set for a row of a table, and for an Event that nodewhy wrote.
 	Row *Row
 
-	// RefusedAt is the address of a connection that it says was refused.
-	RefusedAt netip.Addr
 	// Unit has the name and state that `systemctl status` gives on this line.
 	Unit facts.Unit
 
@@ -62,6 +60,15 @@ type Line struct {
 func (l Line) writer() finding.Component { return cmp.Or(l.Component, l.Program.Component) }
 
 func (l Line) writerName() string { return cmp.Or(l.Program.Name, l.Tag, string(l.Component)) }
+
+// RefusedAt reads the address of `dial tcp HOST:PORT: connect`, wherever wrapping has put a space in it.
+func (l Line) RefusedAt() netip.Addr {
+	_, rest, _ := strings.Cut(strings.ReplaceAll(l.Text, " ", ""), "dialtcp")
+	rest, _, _ = strings.Cut(rest, ":connect")
+	rest, _, _ = strings.Cut(rest, ":getsockopt")
+	target, _ := netip.ParseAddrPort(rest)
+	return target.Addr()
+}
 
 // Row is what `kubectl get pods`, `kubectl get nodes` or a Node's conditions say of one thing.
 type Row struct {

@@ -160,7 +160,7 @@ func (n *nodeLog) confirmsCrashLoop(lines *tally, exit Line) bool {
 }
 
 func (n *nodeLog) addRefusal(line Line) {
-	address := line.RefusedAt
+	address := line.RefusedAt()
 	hasRoom := len(n.refusedAt) < maxAddresses || n.refusedAt[address] != nil
 	if address.IsValid() && !address.IsLoopback() && hasRoom {
 		tallyOf(n.refusedAt, address).add(line, layer{}, false)

@@ -178,8 +178,11 @@ func (n *nodeLog) addWait(line Line, m meaning) {
 		n.countWait(wait{reason: finding.PodStopFailing, words: line.Pod}, line)
 		return
 	}
+	if line.Pod != line.Writer.Name || line.Event != nil {
+		return
+	}
 	at := words().Waits.Index(m.text)
-	if at == len(m.text) || line.Pod != line.Writer.Name || line.Event != nil || words().RoutineWaits.In(m.text) {
+	if at == len(m.text) || words().RoutineWaits.In(m.text) {
 		return
 	}
 	awaited := m.text[at:min(len(m.text), at+keyBytes)]

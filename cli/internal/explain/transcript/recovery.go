@@ -63,8 +63,10 @@ func (n *nodeLog) addRecovery(code finding.Code, line Line) {
 	if line.Event != nil && !line.Event.Described && !line.isCleared() {
 		return
 	}
-	if earlier := n.recoveries[code]; earlier == nil || !earlier.follows(line) {
+	if earlier := n.recoveries[code]; earlier == nil {
 		n.recoveries[code] = new(line)
+	} else if !earlier.follows(line) {
+		*earlier = line
 	}
 	if lines := n.tallies[code]; lines != nil {
 		lines.addEnd(line)
