@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -25,14 +26,20 @@ var allowedForLibraries = []string{"compress/flate", "compress/gzip", "compress/
 
 func isUnder(pkg, parent string) bool { return strings.HasPrefix(pkg+"/", parent+"/") }
 
-func TestTheAgentImportsNoBannedPackage(t *testing.T) {
-	list := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, ".")
+// listPackages applies a template of `go list` to each package that the agent links.
+func listPackages(t *testing.T, template string) string {
+	t.Helper()
+	list := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", template, ".")
 	list.Env, list.Stderr = append(os.Environ(), "GOOS=linux", "CGO_ENABLED=0"), t.Output()
 	output, err := list.Output()
 	if err != nil || !strings.Contains(string(output), "/agent/internal/apiclient") {
 		t.Fatalf("go list did not list the agent's packages: %v", err)
 	}
-	for line := range strings.Lines(string(output)) {
+	return string(output)
+}
+
+func TestTheAgentImportsNoBannedPackage(t *testing.T) {
+	for line := range strings.Lines(listPackages(t, `{{.ImportPath}} {{join .Imports " "}}`)) {
 		packages := strings.Fields(line)
 		importer := packages[0]
 		for _, imported := range packages[1:] {
@@ -41,6 +48,19 @@ func TestTheAgentImportsNoBannedPackage(t *testing.T) {
 			if isBanned && !isAllowed {
 				t.Errorf("%s imports %s", importer, imported)
 			}
+		}
+	}
+}
+
+func TestTheAgentSortsWithoutGenericCopiesOfTheAlgorithm(t *testing.T) {
+	genericSort := regexp.MustCompile(`\bslices\.Sort\w*Func\(`)
+	for path := range strings.Lines(listPackages(t, `{{if and .Module .Module.Main}}{{range .GoFiles}}{{$.Dir}}/{{println .}}{{end}}{{end}}`)) {
+		source, err := os.ReadFile(strings.TrimSpace(path))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if call := genericSort.Find(source); call != nil {
+			t.Errorf("%s calls %s); xslices.Sort, SortStable and Sorted take less memory", strings.TrimSpace(path), call)
 		}
 	}
 }
