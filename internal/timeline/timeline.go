@@ -65,7 +65,7 @@ func (t *Timeline) merge(seen, others []compare.Change) {
 			return c.Item == other.Item && c.Time.After(other.Time.Add(-sameMoment))
 		})
 	}))
-	slices.SortStableFunc(all, func(a, b compare.Change) int { return a.Time.Compare(b.Time) })
+	xslices.SortStable(all, func(a, b compare.Change) int { return a.Time.Compare(b.Time) })
 	t.changes = nil
 	t.add(all)
 }

@@ -77,6 +77,6 @@ func (r *Recorder) endedEarlier(report finding.AgentReport) (ended []finding.End
 			Reason: e.Reason, Area: e.Area, Severity: e.Severity, Message: e.What, CausedBy: e.CausedBy, Since: e.Time,
 		}})
 	}
-	slices.SortStableFunc(ended, func(a, b finding.Ended) int { return a.Until.Compare(b.Until) })
+	xslices.SortStable(ended, func(a, b finding.Ended) int { return a.Until.Compare(b.Until) })
 	return ended
 }

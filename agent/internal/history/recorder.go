@@ -179,7 +179,7 @@ func (r *Recorder) AddTo(report finding.AgentReport, period time.Duration) findi
 			story.Entries = append(story.Entries, e.Entry)
 		}
 	}
-	slices.SortStableFunc(story.Entries, func(a, b finding.Entry) int { return a.Time.Compare(b.Time) })
+	xslices.SortStable(story.Entries, func(a, b finding.Entry) int { return a.Time.Compare(b.Time) })
 	if period == 0 {
 		story.Entries = story.Entries[max(0, len(story.Entries)-maxRecent):]
 	}
