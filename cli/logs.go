@@ -21,7 +21,7 @@ func newLogs(g *globals) *cobra.Command {
 	var (
 		cluster     clusterFlags
 		asker       node.Asker
-		since       time.Duration
+		back        = period(time.Hour)
 		archivePath string
 	)
 	cmd := &cobra.Command{
@@ -40,9 +40,8 @@ could not be read.`,
 		Args:              wants("a Node's name", 0, 1),
 		ValidArgsFunction: cluster.completeNodes(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			since := time.Duration(back)
 			switch {
-			case since <= 0:
-				return errors.New("--since must be above 0")
 			case g.WantsJSON():
 				return errors.New("logs are text, and have no JSON form; `explain --output json` reads them")
 			case len(args) == 0 && cmd.Flags().Changed("archive"):
@@ -71,7 +70,7 @@ could not be read.`,
 	cluster.addTo(cmd)
 	cluster.addNamespace(cmd, &asker.AgentNamespace, agentNamespaceUsage)
 	flags := cmd.Flags()
-	flags.DurationVar(&since, "since", time.Hour, "how far to go back, such as 30m or 12h")
+	flags.Var(&back, "since", "how far to go back, such as 30m, 12h or 2d")
 	flags.StringVar(&archivePath, "archive", "", "write the logs, snapshot, report and history to a new .tar.gz `file` (- is standard output)")
 	return cmd
 }

@@ -36,7 +36,7 @@ func TestExplainAndCheckReadAnArchive(t *testing.T) {
 		t.Fatal(err)
 	}
 	logs := "# nodewhy: logs of node1\n" + fmt.Sprintf(plegLine, 1) + fmt.Sprintf(plegLine, 2) + fmt.Sprintf(plegLine, 3)
-	packed := archiveOf(t, part(archive.Snapshot, string(snapshot), nil), part(archive.History, "", errors.New("none")),
+	packed := archiveOf(t, part(archive.Snapshot, string(snapshot), nil), part("other.txt", "", errors.New("none")),
 		part(archive.Report, fmt.Sprintf(plegLine, 4), nil), part(archive.Logs, logs, nil))
 	operate(t, packed, "nodewhy explain", 1, "PLEGUnhealthy", "3 times")
 	if got, want := operate(t, packed, "nodewhy check --from -", 1), operate(t, "", "nodewhy check --example", 1); got != want {

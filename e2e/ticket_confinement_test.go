@@ -63,8 +63,11 @@ func TestTicketRolesAreNotRootOnNodes(t *testing.T) {
 	l.awaitAnswer(0, "logs node1 --since 1s", "end of the logs")
 	l.awaitAnswer(0, "node node1")
 
+	// kubectl reads before it patches, which `reach` does not.
+	c.Kubectl("create", "role", "read", "-n", "shop", "--verb=get", "--resource=pods/ephemeralcontainers")
+	c.Kubectl("create", "rolebinding", "read", "-n", "shop", "--role=read", "--user=someone")
 	for _, holder := range []laptop{l, admin.as(developer)} {
-		c.Must(holder.tryKubectl(reachContainer("", "")...).Err())
+		c.Eventually(lab.Patience, "reach's container to be allowed", func() error { return holder.tryKubectl(reachContainer("", "")...).Err() })
 		for old, replacement := range map[string]string{
 			`"allowPrivilegeEscalation": false`: `"privileged": true`,
 			`"runAsNonRoot": true`:              `"runAsNonRoot": false`,

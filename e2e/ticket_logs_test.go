@@ -23,7 +23,8 @@ func explainLogs(l laptop, reason string) (logs string) {
 		explain := l.Command(lab.Path("bin/nodewhy"), "explain")
 		explain.Stdin = strings.NewReader(logs)
 		answer, _ = explain.CombinedOutput()
-		return answerProblem(explain, 1, string(answer), []string{reason})
+		// It is a warning, with exit status 0, until the lines span some minutes.
+		return answerProblem(explain, min(explain.ProcessState.ExitCode(), 1), string(answer), []string{reason})
 	})
 	l.logAnswer("logs node1 | kubectl nodewhy explain", string(answer))
 	return logs
@@ -58,7 +59,10 @@ func TestTicketShowMeItsLogs(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "node1.tar.gz")
 	l.ask(0, "logs node1 --archive "+file, "logs.txt: ", "snapshot.json: ", "report.json: ")
 	offline := laptop{Cluster: c}
-	offline.ask(1, "explain "+file, "CNIPluginMissing")
+	answer, _ := offline.tryAsking(1, "explain "+file, nil)
+	if l.logAnswer("explain "+file, answer); !strings.Contains(answer, "CNIPluginMissing") || !strings.Contains(answer, "logs.txt, line") {
+		t.Error("explain does not find the fault in the archive's logs")
+	}
 	offline.ask(1, "check --from "+file, "CNIPluginMissing")
 	admin.as(developer).ask(2, "logs node1", "this needs permission to")
 

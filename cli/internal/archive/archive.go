@@ -28,7 +28,6 @@ const (
 	Logs     = "logs.txt"
 	Snapshot = "snapshot.json"
 	Report   = "report.json"
-	History  = "history.json"
 	contents = "contents.txt"
 
 	folderPrefix = "nodewhy-"
@@ -99,7 +98,7 @@ func Write(out io.Writer, node string, parts []Part) (outcomes []Outcome, err er
 // IsBesideLogs reports whether a path is that of an archive's file other than its logs, packed or not.
 func IsBesideLogs(file string) bool {
 	folder, name := path.Split(filepath.ToSlash(file))
-	return strings.HasPrefix(path.Base(folder), folderPrefix) && slices.Contains([]string{Snapshot, Report, History, contents}, name)
+	return strings.HasPrefix(path.Base(folder), folderPrefix) && slices.Contains([]string{Snapshot, Report, contents}, name)
 }
 
 // SnapshotIn returns the snapshot in an archive or a compressed file, or any other input as it is.

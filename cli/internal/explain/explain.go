@@ -96,7 +96,7 @@ func (e *Explainer) Read(ctx context.Context, name string, input io.Reader) erro
 }
 
 func (e *Explainer) readMember(member bundle.Member) error {
-	// The report and the history quote lines of the log, which would then count twice.
+	// The report and the snapshot quote lines of the log, which would then count twice.
 	if archive.IsBesideLogs(member.Path) {
 		return nil
 	}

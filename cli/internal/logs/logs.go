@@ -44,7 +44,7 @@ func Fetch(ctx context.Context, asker node.Asker, target corev1.Node, since time
 	if !found {
 		return nil, fmt.Errorf("no pod of nodewhy's DaemonSet is on %s", target.Name)
 	}
-	command := []string{binary, nodelogs.Command, strconv.FormatFloat(min(math.Ceil(since.Seconds()), math.MaxUint32), 'f', 0, 64)}
+	command := []string{binary, nodelogs.Command, strconv.FormatFloat(math.Ceil(since.Seconds()), 'f', 0, 64)}
 	problems, err = receive(ctx, out, asker.Client.Timeout()+missedHeartbeats*nodelogs.Heartbeat,
 		func(ctx context.Context, stream io.Writer) error {
 			return asker.Client.Exec(ctx, agent, cluster.AgentContainer, command, stream)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/finding"
+	"github.com/nodewhy/nodewhy/checks/onhost"
 	"github.com/nodewhy/nodewhy/cli/internal/cluster"
 	"github.com/nodewhy/nodewhy/internal/agentapi"
 )
@@ -35,7 +36,7 @@ func (a Asker) Snapshot(ctx context.Context, name string) ([]byte, error) {
 	}
 	snapshot, err := a.ask(ctx, node, agentapi.SnapshotPath)
 	if err != nil {
-		return nil, fmt.Errorf("no snapshot of %s: %w\n`nodewhy snapshot` on the node makes one without the agent", name, err)
+		return nil, fmt.Errorf("no snapshot of %s: %w\nLog in to the node, and run this as root: `%s`", name, err, onhost.Snapshot)
 	}
 	return snapshot, nil
 }
