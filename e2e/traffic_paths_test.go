@@ -79,7 +79,7 @@ func TestCriticalsThatOnlyTheWitnessRaises(t *testing.T) {
 		works:    func() error { return c.Ping() },
 		severity: "critical",
 		cure: byHand("the printed fix deletes the pods, and nothing would create the lab's resident pod again",
-			lab.Script("crictl stopp $(crictl pods -q --name 'resident|nodewhy-witness')")),
+			lab.Script("crictl --timeout 2m stopp $(crictl pods -q --name 'resident|nodewhy-witness')")),
 	}.run(c)
 }
 
