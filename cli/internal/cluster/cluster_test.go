@@ -52,7 +52,7 @@ func TestListPagesThroughAProxyThatThrottlesAndTrimsWhatItKeeps(t *testing.T) {
 
 func TestAnErrorNamesThePermissionAndIsSafeToPrint(t *testing.T) {
 	for message, want := range map[string]string{
-		`User u cannot get resource pods\u001b[2J`: "this needs permission to get pods in the namespace shop: User u cannot",
+		`User u cannot get resource pods\u001b[2J`: "this needs permission to get pods in the namespace shop",
 		`a policy denied the request\u001b[2J`:     "could not get pods in the namespace shop: a policy denied",
 	} {
 		client := clientOf(t, func(w http.ResponseWriter, _ *http.Request) {

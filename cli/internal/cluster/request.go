@@ -70,16 +70,15 @@ func explain(err error, verb, resource, namespace string) error {
 	if err == nil {
 		return nil
 	}
-	problem, where := "could not", "in the whole cluster"
-	// Admission control also answers 403, but in other words.
-	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ") {
-		problem = "this needs permission to"
-	}
+	where := "in the whole cluster"
 	if namespace != "" {
 		where = "in the namespace " + namespace
 	}
-	return requestError{fmt.Sprintf("%s %s %s %s: %s",
-		problem, verb, resource, where, finding.Printable(err.Error(), maxErrorBytes)), err}
+	// RBAC's own message only repeats this one. Admission control also answers 403, but in other words.
+	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ") {
+		return requestError{fmt.Sprintf("this needs permission to %s %s %s", verb, resource, where), err}
+	}
+	return requestError{fmt.Sprintf("could not %s %s %s: %s", verb, resource, where, finding.Printable(err.Error(), maxErrorBytes)), err}
 }
 
 // Get reads one object. Like every error of this package, its error names a missing permission.

@@ -84,11 +84,7 @@ func (q *inquiry) noteUnread(what string, err error) {
 	if err == nil {
 		return
 	}
-	why := err.Error()
-	if apierrors.IsForbidden(err) {
-		why, _, _ = strings.Cut(why, ": ") // the permission is named first, and the API server's message only repeats it
-	}
-	if line := what + ": " + why; !slices.Contains(q.notSeen, line) {
+	if line := what + ": " + err.Error(); !slices.Contains(q.notSeen, line) {
 		q.notSeen = append(q.notSeen, line)
 	}
 }

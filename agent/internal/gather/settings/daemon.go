@@ -5,6 +5,7 @@ package settings
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/nodewhy/nodewhy/agent/internal/discover"
@@ -71,6 +72,10 @@ func (r *reader) ofProcess(pid int) facts.Fact[facts.SettingValues] {
 	}
 	v := values{}
 	for _, row := range limitRow.FindAllStringSubmatch(string(limits), -1) {
+		// Go's runtime raises its own soft limit on files to one below the hard one, and a daemon may later raise it further.
+		if soft, err := strconv.Atoi(row[2]); err == nil && strconv.Itoa(soft+1) == row[3] {
+			row[2] = row[3]
+		}
 		v["Limit"+limitNames[row[1]]] = strings.Join(slices.Compact(row[2:]), ":") // soft:hard, as in systemd
 	}
 	for _, kind := range []string{"cgroup", "ipc", "mnt", "net", "pid", "user", "uts"} {

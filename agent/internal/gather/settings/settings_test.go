@@ -49,7 +49,8 @@ header = {authorization = "SECRET"}`,
 		"/etc/systemd/system/containerd.service.d/a.conf": "[Service]\nTasksMax=20",
 		"/proc/7/cmdline": "containerd\x00-t\x00SECRET\x00--log-level=debug\x00--etcd-s3-secret-key=SECRET",
 		"/proc/7/environ": "HTTPS_PROXY=me:SECRET/#@proxy:3128\x00no_proxy=a,b\x00REGION=SECRET\x00SECRET",
-		"/proc/7/limits":  "Limit  Soft Limit  Hard Limit  Units\nMax open files  1024  4096  files\nMax processes  unlimited  unlimited  processes\n",
+		"/proc/7/limits": "Limit  Soft Limit  Hard Limit  Units\nMax open files  1024  4096  files\nMax processes  unlimited  unlimited  processes\n" +
+			"Max file locks  1023  1024  locks\n",
 		"/proc/cmdline":   "quiet console=tty0 console=ttyS0 rd.iscsi.password=SECRET ds=nocloud;s=https://me:SECRET@seed/\n",
 		"/etc/os-release": "IMAGE_VERSION=\"7\"\n",
 
@@ -88,6 +89,7 @@ func TestWholeSettingsAreReadWithoutSecrets(t *testing.T) {
 		{got.Runtime.Flags, "log-level", "debug"},
 		{got.Runtime.Unit, "TasksMax", "20"},
 		{got.Runtime.Process, "LimitNOFILE", "1024:4096"},
+		{got.Runtime.Process, "LimitLOCKS", "1024"},
 		{got.Runtime.Process, "LimitNPROC", "unlimited"},
 		{got.Runtime.Process, "variable HTTPS_PROXY", "[redacted]@proxy:3128"},
 		{got.Runtime.Process, "variable no_proxy", "a,b"},
