@@ -47,6 +47,8 @@ func TestTicketWhichNodesDiffer(t *testing.T) {
 	for _, command := range []string{diff, drift} {
 		if text := l.as(onCall).awaitAnswer(lab.ExitCritical, command, plantedDifferences...); strings.Contains(text, plantedSecret) {
 			t.Errorf("%s shows a secret", command)
+		} else if strings.Count(text, "kubeReserved") != 1 || strings.Contains(text, "kubelet's LimitNOFILE") {
+			t.Errorf("%s shows more than was planted", command)
 		}
 	}
 

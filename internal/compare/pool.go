@@ -3,6 +3,7 @@ package compare
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/nodewhy/nodewhy/checks/facts"
@@ -106,12 +107,15 @@ func (t *poolTopic) add(i item, value settingValue, node int32) {
 
 // Splits returns the settings in which the nodes differ.
 func (p *Pool) Splits() (splits []Split) {
-	isListed := map[string]bool{}
+	isListed, hasKeys, wholeTopics := map[string]bool{}, map[string]bool{}, len(settingTopics())
 	for at, known := range p.topics {
 		t := poolTopics()[at]
 		for _, setting := range known.settings {
-			if groups := setting.groups(t, known.readers); len(groups) > 1 && !isListed[setting.name] {
-				isListed[setting.name] = true
+			isRepeat := at >= wholeTopics && hasKeys[setting.name]
+			if groups := setting.groups(t, known.readers); len(groups) > 1 && !isListed[setting.name] && !isRepeat {
+				// A later topic may have as one value what the whole settings have key by key, as "kubeReserved.cpu".
+				parent, _, _ := strings.Cut(setting.name, ".")
+				isListed[setting.name], hasKeys[parent] = true, hasKeys[parent] || at < wholeTopics
 				splits = append(splits, Split{t.name, printable(setting.name), groups})
 			}
 		}

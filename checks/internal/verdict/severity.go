@@ -13,6 +13,9 @@ import (
 	"github.com/nodewhy/nodewhy/checks/known"
 )
 
+// onlyAWarning begins the line of evidence that says why a finding is not critical.
+const onlyAWarning = "Only a warning, because "
+
 // severityRule gives a finding another severity than its reason declares, and the line of evidence
 // that says why. It returns no severity if it does not apply.
 type severityRule struct {
@@ -111,7 +114,7 @@ func (d decision) reliesOnUntestedPlatform(f finding.Finding) (finding.Severity,
 }
 
 func onlyWarning(because string) (finding.Severity, string) {
-	return finding.Warning, "Only a warning, because " + because + "."
+	return finding.Warning, onlyAWarning + because + "."
 }
 
 // isUnconfirmedInference is true of a critical fault that was deduced, while what it breaks is not seen to fail.

@@ -107,7 +107,8 @@ func merge(kept, other finding.Finding) finding.Finding {
 	}
 	kept.Evidence = slices.Clone(kept.Evidence)
 	for _, line := range append([]string{other.Message}, other.Evidence...) {
-		if line != kept.Message && !slices.Contains(kept.Evidence, line) {
+		contradicts := kept.Severity == finding.Critical && strings.HasPrefix(line, onlyAWarning)
+		if line != kept.Message && !contradicts && !slices.Contains(kept.Evidence, line) {
 			kept.Evidence = append(kept.Evidence, line)
 		}
 	}

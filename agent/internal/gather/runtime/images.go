@@ -57,7 +57,8 @@ type suspect struct{ uid, container string }
 func (s suspect) key() string { return s.uid + "/" + s.container }
 
 func suspectsOf(snapshot *facts.Snapshot) (suspects []suspect) {
-	for _, pod := range snapshot.FailingAt(facts.StageSandbox) {
+	// A sandbox whose process ends at once counts as started, and it is the pod's containers that then fail.
+	for _, pod := range snapshot.FailingInRuntime() {
 		if !strings.Contains(pod.Error, "network") {
 			suspects = append(suspects, suspect{uid: pod.UID})
 		}
