@@ -1,7 +1,13 @@
 APP_VERSION := $(shell sed -n 's/^appVersion: //p' deploy/helm/nodewhy/Chart.yaml)
 # With no tag to describe, it is the coming release with the commit, such as v0.3.0-dev-g1a2b3c4.
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || echo $(APP_VERSION)-dev$$(git describe --always --dirty 2>/dev/null | sed 's/^/-g/'))
-BUILD_FLAGS := -ldflags '-s -w -X github.com/nodewhy/nodewhy/internal/buildinfo.version=$(VERSION)'
+MODULE := github.com/nodewhy/nodewhy
+# Nearly all of the agent's binary is resident on every node. Code that runs seldom, or mostly waits for the kernel,
+# gains nothing from inlining and alignment, which take 0.8 MiB. The log reader is the exception.
+NOT_INLINED := $(addprefix $(MODULE)/,agent/... checks/internal/... internal/compare internal/config) \
+	go.yaml.in/... github.com/pelletier/... github.com/vishvananda/...
+BUILD_FLAGS := $(foreach pattern,$(NOT_INLINED),-gcflags=$(pattern)=-l) -gcflags=$(MODULE)/agent/internal/gather/logs= \
+	-ldflags '-s -w -funcalign=16 -X $(MODULE)/internal/buildinfo.version=$(VERSION)'
 MODULES := $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path './.*' -not -path '*/testdata/*' | sort))
 SCRIPTS := $(wildcard .ci/run) $(shell find . -name '*.sh' -not -path './.*' -not -path './dist/*' -not -path './e2e/scripts/*')
 RACE ?= $(if $(shell command -v "$$(go env CC)"),-race)
