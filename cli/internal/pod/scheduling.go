@@ -27,8 +27,9 @@ func (s situation) unscheduled() Answer {
 	case scheduled.Type == "":
 		return s.notSeenByScheduler()
 	}
-	// The part about preemption only says that evicting other pods would not help.
+	// These parts only say that evicting other pods, or freeing their devices, would not help.
 	message, _, _ := strings.Cut(scheduled.Message, " preemption: ")
+	message = strings.TrimSuffix(message, " no new claims to deallocate,")
 	return s.unschedulable(scheduled.Reason, message).because("the scheduler says: "+message, quote(s.autoscalerSays(), s.now))
 }
 

@@ -22,7 +22,7 @@ const (
 // IsRoutine reports whether kubelet records an Event every time it starts, or the Event says nothing.
 func IsRoutine(e corev1.Event) bool {
 	return strings.HasPrefix(e.Reason, "NodeHasSufficient") || e.Reason == "NodeHasNoDiskPressure" ||
-		e.Reason == "NodeAllocatableEnforced" || e.Message == ""
+		e.Reason == "NodeAllocatableEnforced" || e.Reason == "CgroupV1" || e.Message == ""
 }
 
 // fromEvents returns all that Events tell, apart from NotReady spells.
