@@ -57,7 +57,9 @@ func TestTicketShowMeItsLogs(t *testing.T) {
 
 	c.AwaitCondition(lab.Node1, "CNIFault", "True", "CNIPluginMissing", lab.Patience)
 	file := filepath.Join(t.TempDir(), "node1.tar.gz")
-	l.ask(0, "logs node1 --archive "+file, "logs.txt: ", "snapshot.json: ", "report.json: ")
+	if said := l.ask(0, "logs node1 --archive "+file, "logs.txt: ", "snapshot.json: ", "report.json: "); !strings.HasPrefix(said, "Wrote ") {
+		t.Error("it printed more than what it wrote")
+	}
 	offline := laptop{Cluster: c}
 	answer, _ := offline.tryAsking(1, "explain "+file, nil)
 	if l.logAnswer("explain "+file, answer); !strings.Contains(answer, "CNIPluginMissing") || !strings.Contains(answer, "logs.txt, line") {

@@ -23,6 +23,7 @@ const (
 var specDumps = []string{
 	"with command [", "execCommand=", "containerSpec=", "ontainer spec: ", "Env:", "Envs:", `"env":`, `"env\":`, `"envs":`, "envs:<", "envs:{",
 	"EnvVar{", "KeyValue{", "AuthConfig{", "Cmd:[", "Command:[", "Args:[", " patch=", "Request Body", "Response Body",
+	"command '", `command \"`,
 }
 
 // printer writes each message on one line, in the form of `journalctl --output=short-iso-precise --utc`.

@@ -134,6 +134,7 @@ func TestNoSecretIsWritten(t *testing.T) {
 		"one that lost its end":     {klog(1, probe), "\t" + secret},
 		"a raw newline in a spec":   {klog(1, "container &Container{Name:web,Command:[a"), secret, klog(9, secret)},
 		"a key on several lines":    {"-----BEGIN EC PRIVATE KEY-----", secret, secret, "-----END EC PRIVATE KEY-----"},
+		"a hook's command":          {klog(1, `"Failed to execute PostStartHook" err="command 'login `+secret+`' exited with 1: "`)},
 		"a plugin's config":         {`bad config {"cniVersion": "1.0.0", "etcd": "` + secret + `"}`},
 		"a command of kubectl exec": {`time="x" level=info msg="Exec for \"ab\" with command [mysql -p` + secret + `]"`},
 		"a debug line's variables":  {`level=debug msg="Request: Envs:[]*KeyValue{&KeyValue{Key:A,Value:` + secret + `}}"`},

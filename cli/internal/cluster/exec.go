@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/klog/v2"
 	"k8s.io/streaming/pkg/httpstream"
 
 	"github.com/nodewhy/nodewhy/checks/finding"
@@ -38,7 +39,9 @@ func (c *Client) Exec(ctx context.Context, pod corev1.Pod, container string, com
 		return err
 	}
 	var stderr firstBytes
-	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: stdout, Stderr: &stderr})
+	// client-go would log that its streams were closed, also after a complete answer.
+	quiet := klog.NewContext(ctx, klog.Logger{})
+	err = executor.StreamWithContext(quiet, remotecommand.StreamOptions{Stdout: stdout, Stderr: &stderr})
 	switch {
 	case err == nil:
 		return nil
