@@ -409,6 +409,9 @@ Hook:
   - phrase: poststart hook failed
     example: PostStartHook failed
     source: kubernetes/kubernetes pkg/kubelet/kuberuntime/kuberuntime_container.go
+  - phrase: failed to execute poststarthook
+    example: '"Failed to execute PostStartHook" err="command ''/bin/false'' exited with 1: "'
+    source: lab
   - phrase: 'poststarthookerror:'
     example: 'failed to "StartContainer" for "tools" with PostStartHookError: "Exec lifecycle hook ([/bin/sh -c true]) failed"'
     source: public report
