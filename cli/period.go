@@ -20,14 +20,14 @@ func (p *period) String() string {
 
 func (p *period) Set(text string) error {
 	const longest = 10 * 365 * 24 * time.Hour
-	unit := time.Duration(1)
+	factor := 1
 	if days, isDays := strings.CutSuffix(text, "d"); isDays {
-		text, unit = days+"h", 24
+		text, factor = days+"h", 24
 	}
 	value, err := time.ParseDuration(text)
-	if err != nil || value > longest/unit || value < time.Second/unit {
+	if err != nil || value > longest/time.Duration(factor) || value < time.Second/time.Duration(factor) {
 		return errors.New("it must be a time from 1s to 3650d, such as 30m, 12h or 2d")
 	}
-	*p = period(value * unit)
+	*p = period(value * time.Duration(factor))
 	return nil
 }

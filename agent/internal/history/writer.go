@@ -190,9 +190,9 @@ func (r *Recorder) noteOutcome(err error) {
 	if err != nil {
 		why = finding.Printable(err.Error(), maxProblemBytes)
 	}
-	switch {
-	case why == r.notStored:
-	case why == "":
+	switch why {
+	case r.notStored:
+	case "":
 		r.log.Info("can store the history again", "directory", Dir)
 	default:
 		r.log.Warn("could not store the history; keeping it in memory", "directory", Dir, "error", why)

@@ -5,6 +5,10 @@ import "testing"
 func TestWhatIsMatchedAndWhatIsShown(t *testing.T) {
 	for _, c := range []struct{ text, own, shown string }{
 		{
+			`"Failed to execute PostStartHook" err="command 'login s3cret' exited with 1: "`,
+			`"Failed to execute PostStartHook`, `"Failed to execute PostStartHook [redacted]`,
+		},
+		{
 			`container process: exec: "s3cret": stat s3cret: no such file or directory: unknown`,
 			"container process: exec: #: no such file or directory", "container process: exec: [redacted]: no such file or directory",
 		},
