@@ -52,7 +52,7 @@ func TestAskingWithFewPermissions(t *testing.T) {
 		"permission to list pods in the whole cluster", "0s ago: CNIFault=True")
 	operate(t, "", "nodewhy node a -n ops -o json"+cluster, 1,
 		`"partial": "this needs permission to get and create pods/portforward in the namespace ops`)
-	operate(t, "", "nodewhy node a -n ops --snapshot"+cluster, 2, "pods/portforward", "`nodewhy snapshot` on the node")
+	operate(t, "", "nodewhy node a -n ops --snapshot"+cluster, 2, "pods/portforward", "nodewhy snapshot")
 	operate(t, "", "kubectl-nodewhy -n shop pod web"+cluster, 1,
 		"It is the node.", "IPAMExhausted", "permission to list events in the namespace shop")
 	operate(t, "", "nodewhy pod web -n shop -o json"+cluster, 1, `"verdict": "node"`, `"findings": [`)

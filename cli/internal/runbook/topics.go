@@ -84,6 +84,8 @@ func Topics(runbooks []Runbook) (topics []Topic) {
 		askNode, finding.PacketLoss)
 	alert("NodewhyAgentMissing", "Prometheus can't scrape the node's agent, so its faults go unseen and its conditions may be out of date.",
 		askNode+"\nkubectl nodewhy pod daemonset/nodewhy --namespace kube-system")
+	alert("NodewhyAgentRestarting", "The node's agent keeps restarting, so its faults may go unseen. Its pod's status and last log say why.",
+		askNode+"\nkubectl nodewhy pod daemonset/nodewhy --namespace kube-system")
 	alert("NodewhyNotScraped", "Prometheus has no target with job=\"nodewhy\", so no other alert can fire. With the operator, the PodMonitor's labels must match its podMonitorSelector.",
 		"kubectl get podmonitors --all-namespaces --show-labels")
 	alert("NodewhyAgentStale", "The agent answers, but its last report is over 2 minutes old. It may be starved of CPU or memory: read its log, and restart it.", askNode)

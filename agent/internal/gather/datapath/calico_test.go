@@ -122,7 +122,7 @@ func TestCalicoOverBGP(t *testing.T) {
 		{"a session and no route", calicoIPIP, ipip(sessions(up)), "critical OverlayRoutesMissing", []string{"BGP session with the node at 192.168.77.12"}},
 		{"no session and no route", calicoIPIP, ipip(sessions(silent, silent)), "critical OverlayRoutesMissing", []string{"2 BGP sessions", "TCP port 179"}},
 		{"no session but the routes remain", calicoIPIPPeer, ipip(sessions(silent, silent)), "warning OverlayRoutesMissing", nil},
-		{"the only peer silent", calicoIPIP, ipip(sessions(silent)), "warning OverlayRoutesMissing", []string{"may be the peer's"}},
+		{"the only peer silent", calicoIPIP, ipip(sessions(silent)), "warning OverlayRoutesMissing", []string{"may be on the other node"}},
 		{"each peer refusing", calicoIPIP, ipip(sessions(refused, refused)), "warning OverlayRoutesMissing", nil},
 		{"each peer down", calicoIPIP, ipip(sessions(silent, silent), amongNodes(facts.Peers{WithTunnel: 2})), "warning OverlayRoutesMissing", nil},
 		{
