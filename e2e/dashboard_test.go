@@ -114,15 +114,17 @@ func TestTicketTheDashboardLeadsToTheNode(t *testing.T) {
 	l.AwaitClear(lab.Node1)
 	l.WitnessAddress(lab.Node1)
 	l.WitnessAddress(lab.Node2)
-	l.Sh(lab.Node1, removeSubnetEnv)
+	// Without subnet.env the size of the node's pool would not be known, and its panel would be empty.
+	const reason = "CNIPluginMissing"
+	l.Sh(lab.Node1, "rm /opt/cni/bin/portmap")
 	l.CreatePod(lab.Pod{Name: "stuck"})
 
 	for _, cluster := range []string{"", "east"} {
-		all, node1 := choice{cluster, ".*", ".*"}, choice{cluster, lab.Node1, subnetEnvMissing}
+		all, node1 := choice{cluster, ".*", ".*"}, choice{cluster, lab.Node1, reason}
 		m.checkDashboard(all)
 		m.checkDashboard(node1)
 		m.awaitPanel("Agents reporting", all, "", "map[] 2\n")
-		m.awaitPanel("Nodes to look at", all, "node2", "node:node1 problem:"+subnetEnvMissing, "node:node1 problem:stuck pods")
+		m.awaitPanel("Nodes to look at", all, "node2", "node:node1 problem:"+reason, "node:node1 problem:stuck pods")
 		m.awaitPanel("Stuck pods", all, "", "map[] 1\n")
 		m.awaitPanel("Stuck pods by stage", node1, "", "stage:sandbox")
 		m.awaitPanel("Packet loss by node", node1, "node2", "node:node1 path:pod_network")
