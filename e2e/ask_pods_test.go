@@ -229,7 +229,7 @@ func onASickNode(l laptop) {
 	l.Sh(lab.Node1, "mv /root/portmap /opt/cni/bin/")
 
 	untrusted := labRegistry(l.Cluster, 5000, http.StatusOK, false) + "/app:1"
-	l.try(stuckPod{"resolver", `"image": "one.lab.test/app:1",`, onNode1, "unknown", "resolver"},
+	l.try(stuckPod{"resolver", `"image": "one.lab.test/app:1",`, onNode1, "node", "resolver"},
 		stuckPod{"registry", `"image": "` + untrusted + `",`, onNode1, "unknown", "x509"})
 	l.createWorkload("default", "daemonsets", "registry", "", podSpec(`"image": "`+untrusted+`",`, ""))
 	l.awaitVerdict("ds/registry", "cluster", "x509")
@@ -240,6 +240,7 @@ func onASickNode(l laptop) {
 	l.try(stuckPod{"crashes", runs("exit 3"), onNode1, "unknown", "ForwardingBlocked"})
 	l.Sh(lab.Node1, "iptables -D FORWARD -j DROP")
 	l.AwaitClear(lab.Node1)
+	l.awaitFleet("2 healthy") // the resolver's warning outlasts its pod
 }
 
 func withDaemonsDown(l laptop) {

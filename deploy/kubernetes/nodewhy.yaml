@@ -372,7 +372,8 @@ spec:
       enableServiceLinks: false
       dnsPolicy: Default
       priorityClassName: nodewhy-witness
-      terminationGracePeriodSeconds: 1
+      # With any grace period, a node that can't remove the old pod's network would hold up an upgrade.
+      terminationGracePeriodSeconds: 0
       # Not NoExecute: with such a taint a network keeps pods off a node until it is ready for them.
       tolerations:
         - effect: NoSchedule
