@@ -109,8 +109,8 @@ func TestOutageWithKubeProxyStopped(t *testing.T) {
 func TestOutageOutlastsRestartsDuringBackOff(t *testing.T) {
 	lab.Long(t)
 	c := startWithDaemonSet(t)
-	// The agent's own container still starts.
-	const isAgent = "grep -qs nodewhy /run/containerd/io.containerd.runtime.v2.task/k8s.io/$last/config.json"
+	// The agent's own container still starts, and the witness's does not.
+	const isAgent = "grep -qs bin/nodewhy-agent /run/containerd/io.containerd.runtime.v2.task/k8s.io/$last/config.json"
 	breakIt, cure := refusing("runc", isCreate+" && is_app && ! "+isAgent)
 	breakIt(c)
 	failTwoTenants(c)
