@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -47,7 +46,7 @@ func BenchmarkCommands(b *testing.B) {
 			rows[i] += " | " + timeCommand(c, command)
 		}
 	}
-	fmt.Println("\n| Wall time, CPU time, peak memory | 50 nodes | 500 | 5,000 |\n|---|---|---|---|")
+	fmt.Println("\n| Wall time, CPU time | 50 nodes | 500 | 5,000 |\n|---|---|---|---|")
 	for i, command := range commands {
 		fmt.Printf("| `%s`%s |\n", command, rows[i])
 	}
@@ -57,7 +56,6 @@ func BenchmarkCommands(b *testing.B) {
 func timeCommand(c *lab.Cluster, command string) string {
 	const wrongUsage = 2
 	var wall, cpu []time.Duration
-	var peakKiB []int64
 	for range 3 {
 		cmd, began := c.Command(lab.Path("bin/nodewhy"), strings.Fields(command)...), time.Now()
 		output, _ := cmd.CombinedOutput()
@@ -66,10 +64,8 @@ func timeCommand(c *lab.Cluster, command string) string {
 			c.T.Errorf("%s: %s", command, output)
 		}
 		wall, cpu = append(wall, time.Since(began)), append(cpu, state.UserTime()+state.SystemTime())
-		peakKiB = append(peakKiB, state.SysUsage().(*syscall.Rusage).Maxrss)
 	}
-	return fmt.Sprintf("%.2f s, %.2f s, %d MiB",
-		lab.Percentile(wall, 50).Seconds(), lab.Percentile(cpu, 50).Seconds(), lab.Percentile(peakKiB, 50)>>10)
+	return fmt.Sprintf("%.2f s, %.2f s", lab.Percentile(wall, 50).Seconds(), lab.Percentile(cpu, 50).Seconds())
 }
 
 // copier returns a function that adds copies of Node2, numbered from one number up to another. Each lists 50 images, as a
