@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -240,7 +241,13 @@ func onASickNode(l laptop) {
 	l.try(stuckPod{"crashes", runs("exit 3"), onNode1, "unknown", "ForwardingBlocked"})
 	l.Sh(lab.Node1, "iptables -D FORWARD -j DROP")
 	l.AwaitClear(lab.Node1)
-	l.awaitFleet("2 healthy") // the resolver's warning outlasts its pod
+	l.Eventually(lab.Patience, "the resolver's warning to follow its pod", func() error {
+		if l.Sees("PullDependencyBroken") {
+			return errors.New("it is still pending or raised")
+		}
+		return nil
+	})
+	l.awaitFleet("2 healthy")
 }
 
 func withDaemonsDown(l laptop) {
