@@ -246,7 +246,7 @@ func TestABadHostIPIsThePods(t *testing.T) {
 	c := lab.Start(t)
 	// portmap hands a hostIP that is no address to ip6tables, so the pod needs an IPv6 address.
 	c.WriteFile(lab.Node1, "/etc/cni/net.d/10-flannel.conflist", []byte(`{"cniVersion": "1.0.0", "name": "cbr0", "plugins": [
-		{"type": "bridge", "bridge": "cni0", "isGateway": true, "mtu": 1450, "ipam": {"type": "host-local",
+		{"type": "bridge", "bridge": "cni0", "isDefaultGateway": true, "mtu": 1450, "ipam": {"type": "host-local",
 			"ranges": [[{"subnet": "10.244.0.0/24"}], [{"subnet": "fd00:10:244::/64"}]]}},
 		{"type": "portmap", "capabilities": {"portMappings": true}}]}`), 0o644)
 	c.Sh(lab.Node1, "sysctl -qw net.ipv6.conf.all.forwarding=1 net.bridge.bridge-nf-call-ip6tables=1")
