@@ -16,12 +16,13 @@ var banned = []string{
 	"archive", "compress", "github.com/klauspost/compress", "github.com/ulikunitz/xz",
 	"github.com/cilium/ebpf",                   // only the tracer, a child process, needs it
 	"google.golang.org/grpc", "k8s.io/cri-api", // see packages grpcclient and cri
+	"google.golang.org/protobuf/proto", "google.golang.org/protobuf/reflect", "github.com/prometheus/client_golang",
 	"golang.org/x/net/http2", // net/http has its own
 	"testing",
 	"html/template", // it stops the linker from dropping unused methods
 }
 
-// allowedForLibraries are banned packages that net/http, Connect and debug/elf need. Our own packages still may not import them.
+// allowedForLibraries are banned packages that net/http and debug/elf need. Our own packages still may not import them.
 var allowedForLibraries = []string{"compress/flate", "compress/gzip", "compress/zlib"}
 
 func isUnder(pkg, parent string) bool { return strings.HasPrefix(pkg+"/", parent+"/") }

@@ -1,7 +1,7 @@
 // Package cri holds the messages of the Container Runtime Interface that the agent uses.
 //
 // messages.pb.go is generated from k8s.io/cri-api, with only the fields that generate_test.go lists. The whole package
-// would link gRPC's client and server into the agent. To read another field, list it there and run `make generate`.
+// would link gRPC and protobuf's reflection into the agent. To read another field, list it there and run `make generate`.
 package cri
 
 // The prefixes of the services' methods.

@@ -1,12 +1,16 @@
 package cri_test
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	gengo "google.golang.org/protobuf/cmd/protoc-gen-go/internal_gengo"
-	"google.golang.org/protobuf/compiler/protogen"
+	"github.com/aperturerobotics/protobuf-go-lite/compiler/protogen"
+	_ "github.com/aperturerobotics/protobuf-go-lite/features/marshal"
+	_ "github.com/aperturerobotics/protobuf-go-lite/features/size"
+	_ "github.com/aperturerobotics/protobuf-go-lite/features/unmarshal"
+	"github.com/aperturerobotics/protobuf-go-lite/generator"
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/pluginpb"
@@ -55,14 +59,13 @@ var usedFields = map[string]string{
 	"Image":               "id repo_tags repo_digests",
 }
 
-// usedPart returns the CRI's definition without what usedFields leaves out. It gets a package name of its own,
-// because a test links both.
+// usedPart returns the CRI's definition without what usedFields leaves out.
 func usedPart() *descriptorpb.FileDescriptorProto {
 	const name = "nodewhy.cri"
 	whole := protodesc.ToFileDescriptorProto((&upstream.VersionRequest{}).ProtoReflect().Descriptor().ParentFile())
 	part := &descriptorpb.FileDescriptorProto{
 		Name: new("nodewhy/cri/messages.proto"), Package: new(name), Syntax: whole.Syntax,
-		Options: &descriptorpb.FileOptions{GoPackage: new("github.com/nodewhy/nodewhy/agent/internal/cri")},
+		Options: &descriptorpb.FileOptions{GoPackage: new("github.com/nodewhy/nodewhy/agent/internal/cri;cri")},
 	}
 	isUsedType := map[string]bool{}
 	for _, message := range whole.GetMessageType() {
@@ -97,10 +100,21 @@ func TestGeneratedMessages(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	source, err := gengo.GenerateFile(plugin, plugin.FilesByPath[file.GetName()]).Content()
+	config := &generator.Config{}
+	if err := config.SetCodegenMode(string(generator.CodegenModeHelper)); err != nil {
+		t.Fatal(err)
+	}
+	writer, err := generator.NewGenerator(plugin, []string{"marshal", "size", "unmarshal"}, config)
 	if err != nil {
 		t.Fatal(err)
 	}
+	writer.Generate()
+	files := plugin.Response().GetFile()
+	if len(files) != 1 {
+		t.Fatalf("got %d files: %s", len(files), plugin.Response().GetError())
+	}
+	// The fields that are left out include annotations, whose size tenants choose. The generator has no option to drop them.
+	keepsUnknown := regexp.MustCompile(`\t+m\.unknownFields = append\(.*\n`)
 	const credit = "// The definitions are from k8s.io/cri-api. Copyright The Kubernetes Authors, under the Apache License, Version 2.0.\n\n"
-	testkit.Generated(t, "messages.pb.go", credit+string(source))
+	testkit.Generated(t, "messages.pb.go", credit+keepsUnknown.ReplaceAllString(files[0].GetContent(), ""))
 }

@@ -1,44 +1,48 @@
-// Package grpcclient makes gRPC calls over a socket that the caller has dialled.
+// Package grpcclient makes unary gRPC calls over a socket that the caller has dialled, with net/http's HTTP/2.
 //
-// It uses Connect's gRPC client, which runs on net/http. grpc-go would add a second HTTP/2 stack, resolvers and
-// load balancers to the agent's memory.
+// A gRPC library keeps a whole answer in memory, and the size of the runtime's lists is the tenants' choice.
+// It would also link protobuf's reflection, which takes 2 MiB on every node.
 package grpcclient
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
+	"fmt"
+	"io"
+	"maps"
 	"net"
 	"net/http"
-
-	"connectrpc.com/connect"
-	"google.golang.org/protobuf/proto"
 )
 
-// MaxMessageBytes is kubelet's own limit for an answer of the runtime.
-const MaxMessageBytes = 16 << 20
+const (
+	// MaxMessageBytes is kubelet's own limit for an answer of the runtime.
+	MaxMessageBytes = 16 << 20
+	// receiveWindowBytes is how far the server may send ahead of the reader.
+	receiveWindowBytes = 256 << 10
+	// prefixBytes is a compression flag and a length, which come before each message.
+	prefixBytes = 5
+)
 
-// BaseURL comes before a method's name. Its host is only a header.
-const BaseURL = "http://localhost"
+// Request is a message to send. The method's name is that of the generated code.
+type Request interface{ MarshalVT() ([]byte, error) }
 
-// receiveWindowBytes is how far the server may send ahead of the reader.
-const receiveWindowBytes = 256 << 10
-
-// NewTransport returns a transport that speaks HTTP/2 without TLS over what dial returns.
-func NewTransport(dial func(context.Context) (net.Conn, error)) *http.Transport {
-	var protocols http.Protocols
-	protocols.SetUnencryptedHTTP2(true)
-	return &http.Transport{
-		Protocols: &protocols, HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: receiveWindowBytes}, DisableCompression: true,
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) },
-	}
-}
+// Response is a message to fill. It may keep the bytes.
+type Response interface{ UnmarshalVT(encoded []byte) error }
 
 // Client is one connection. It never reconnects, so all its answers come from one process.
 type Client struct{ conn *http.ClientConn }
 
 // New takes over a socket, and closes it on failure. It does not wait for the server.
 func New(ctx context.Context, socket net.Conn) (*Client, error) {
-	transport := NewTransport(func(context.Context) (net.Conn, error) { return socket, nil })
+	var protocols http.Protocols
+	protocols.SetUnencryptedHTTP2(true)
+	transport := &http.Transport{
+		Protocols: &protocols, HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: receiveWindowBytes}, DisableCompression: true,
+		DialContext: func(context.Context, string, string) (net.Conn, error) { return socket, nil },
+	}
 	conn, err := transport.NewClientConn(ctx, "http", "localhost:80")
 	if err != nil {
 		_ = socket.Close()
@@ -50,38 +54,69 @@ func New(ctx context.Context, socket net.Conn) (*Client, error) {
 // Close ends the connection, and the calls that are under way.
 func (c *Client) Close() { _ = c.conn.Close() }
 
-// message holds any request or response, so that Connect's generic client is compiled only once.
-type message struct{ proto.Message }
-
-// sender adapts a connection to connect.HTTPClient.
-type sender struct{ *http.ClientConn }
-
-func (s sender) Do(request *http.Request) (*http.Response, error) { return s.RoundTrip(request) }
-
 // Call calls a method such as "/csi.v1.Identity/Probe", and fills response. metadata may be nil.
-// connect.CodeOf gives an error's status.
-func (c *Client) Call(ctx context.Context, method string, metadata map[string]string, request, response proto.Message) error {
-	intoResponse := connect.WithResponseInitializer(func(_ connect.Spec, into any) error {
-		into.(*message).Message = response
-		return nil
+func (c *Client) Call(ctx context.Context, method string, metadata http.Header, request Request, response Response) error {
+	return c.Stream(ctx, method, metadata, request, func(message *io.LimitedReader) error {
+		if message.N > MaxMessageBytes {
+			return fmt.Errorf("the answer has %d bytes, and the limit is %d", message.N, MaxMessageBytes)
+		}
+		encoded := make([]byte, message.N)
+		if _, err := io.ReadFull(message, encoded); err != nil {
+			return err
+		}
+		return response.UnmarshalVT(encoded)
 	})
-	client := connect.NewClient[message, message](sender{c.conn}, BaseURL+method,
-		connect.WithGRPC(), connect.WithReadMaxBytes(MaxMessageBytes), intoResponse)
-	call := connect.NewRequest(&message{request})
-	for key, value := range metadata {
-		call.Header().Set(key, value)
-	}
-	_, err := client.CallUnary(ctx, call)
-	return err
 }
 
-// Message returns an error's text without its status code. It is empty for nil.
-func Message(err error) string {
-	if status, ok := errors.AsType[*connect.Error](err); ok {
-		return status.Message()
+// Stream is Call for an answer that is too large to hold. read must read it to its end.
+func (c *Client) Stream(ctx context.Context, method string, metadata http.Header, request Request, read func(*io.LimitedReader) error) error {
+	response, err := c.send(ctx, method, metadata, request)
+	if err == nil {
+		defer response.Body.Close()
+		err = outcome(response, receive(response, read))
 	}
 	if err != nil {
-		return err.Error()
+		// A connection that is closed because time ran out must not look like one that failed.
+		return cmp.Or(ctx.Err(), err)
 	}
-	return ""
+	return nil
+}
+
+func (c *Client) send(ctx context.Context, method string, metadata http.Header, request Request) (*http.Response, error) {
+	encoded, err := request.MarshalVT()
+	if err != nil {
+		return nil, err
+	}
+	body := append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(encoded))), encoded...) //nolint:gosec // requests are tiny
+	call, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://localhost"+method, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	call.Header = http.Header{"Content-Type": {"application/grpc"}, "Te": {"trailers"}}
+	maps.Copy(call.Header, metadata)
+	return c.conn.RoundTrip(call)
+}
+
+// receive reads the body to its end, because the status follows it.
+func receive(response *http.Response, read func(*io.LimitedReader) error) error {
+	switch response.StatusCode {
+	case http.StatusOK:
+	case http.StatusNotFound: // an HTTP/2 server that knows no gRPC
+		return StatusError{Unimplemented, "HTTP status " + response.Status}
+	default:
+		return errors.New("HTTP status " + response.Status)
+	}
+	var prefix [prefixBytes]byte
+	if _, err := io.ReadFull(response.Body, prefix[:]); err != nil {
+		return err
+	}
+	message := &io.LimitedReader{R: response.Body, N: int64(binary.BigEndian.Uint32(prefix[1:]))}
+	if err := read(message); err != nil {
+		return err
+	}
+	if message.N > 0 {
+		return io.ErrUnexpectedEOF
+	}
+	_, err := io.Copy(io.Discard, response.Body)
+	return err
 }

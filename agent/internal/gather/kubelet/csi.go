@@ -10,9 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/types/known/emptypb"
-
 	"github.com/nodewhy/nodewhy/agent/internal/gather"
 	"github.com/nodewhy/nodewhy/agent/internal/grpcclient"
 	"github.com/nodewhy/nodewhy/agent/internal/host"
@@ -54,9 +51,9 @@ func readDrivers(ctx context.Context, view *host.Root, registry, driversDir stri
 
 // readDriver returns no name for a plugin of another type.
 func readDriver(ctx context.Context, view *host.Root, socket, driversDir string) (driver facts.CSIDriver) {
-	var info map[protowire.Number]string
+	var info grpcclient.Raw
 	driver.Registration, info = call(ctx, view, socket, getInfoCall)
-	name, endpoint := info[nameField], strings.TrimPrefix(info[endpointField], "unix://")
+	name, endpoint := string(info.At(nameField)), strings.TrimPrefix(string(info.At(endpointField)), "unix://")
 	switch {
 	case driver.Registration.Outcome != facts.Answered:
 		// Nearly all drivers follow the names that the registrar's manual gives.
@@ -64,7 +61,7 @@ func readDriver(ctx context.Context, view *host.Root, socket, driversDir string)
 		if usual := path.Join(driversDir, name, "csi.sock"); view.Exists(usual) && ctx.Err() == nil {
 			endpoint = usual
 		}
-	case info[typeField] != "CSIPlugin":
+	case string(info.At(typeField)) != "CSIPlugin":
 		return facts.CSIDriver{}
 	case endpoint == "":
 		endpoint = socket
@@ -73,7 +70,7 @@ func readDriver(ctx context.Context, view *host.Root, socket, driversDir string)
 	if endpoint != "" {
 		driver.Endpoint, info = call(ctx, view, endpoint, probeCall)
 		// The field is optional, and is an empty message if it is false.
-		if ready, isSet := info[readyField]; isSet && ready == "" {
+		if ready := info.All(readyField); len(ready) > 0 && len(ready[0]) == 0 {
 			driver.Endpoint.Outcome, driver.Endpoint.Detail = facts.Failed, "the driver is not ready"
 		}
 	}
@@ -95,13 +92,13 @@ func connect(ctx context.Context, view *host.Root, socket string) facts.PluginSo
 	return result
 }
 
-// call makes a gRPC call with an empty request, and returns the text fields of the answer. That needs no generated code.
-func call(ctx context.Context, view *host.Root, socket, method string) (facts.PluginSocket, map[protowire.Number]string) {
+// call makes a gRPC call with an empty request.
+func call(ctx context.Context, view *host.Root, socket, method string) (facts.PluginSocket, grpcclient.Raw) {
 	result := connect(ctx, view, socket)
 	if result.Outcome != facts.Answered {
 		return result, nil
 	}
-	var answer emptypb.Empty
+	var answer grpcclient.Raw
 	err := callOnce(ctx, view, socket, method, &answer)
 	switch deadline, _ := ctx.Deadline(); {
 	case err == nil:
@@ -110,10 +107,10 @@ func call(ctx context.Context, view *host.Root, socket, method string) (facts.Pl
 	default:
 		result.Outcome, result.Detail = facts.Failed, gather.Detail(grpcclient.Message(err))
 	}
-	return result, textFields(answer.ProtoReflect().GetUnknown())
+	return result, answer
 }
 
-func callOnce(ctx context.Context, view *host.Root, socket, method string, answer *emptypb.Empty) error {
+func callOnce(ctx context.Context, view *host.Root, socket, method string, answer *grpcclient.Raw) error {
 	conn, err := view.DialUnix(ctx, socket)
 	if err != nil {
 		return err
@@ -123,20 +120,5 @@ func callOnce(ctx context.Context, view *host.Root, socket, method string, answe
 		return err
 	}
 	defer client.Close()
-	return client.Call(ctx, method, nil, &emptypb.Empty{}, answer)
-}
-
-func textFields(message []byte) map[protowire.Number]string {
-	fields := map[protowire.Number]string{}
-	for {
-		number, kind, length := protowire.ConsumeTag(message)
-		if length < 0 || kind != protowire.BytesType {
-			return fields
-		}
-		text, textLength := protowire.ConsumeString(message[length:])
-		if textLength < 0 {
-			return fields
-		}
-		fields[number], message = text, message[length+textLength:]
-	}
+	return client.Call(ctx, method, nil, grpcclient.Raw{}, answer)
 }

@@ -5,12 +5,10 @@ package runtime
 import (
 	"context"
 	"errors"
-	"strconv"
 	"time"
 
-	"connectrpc.com/connect"
-
 	"github.com/nodewhy/nodewhy/agent/internal/gather"
+	"github.com/nodewhy/nodewhy/agent/internal/grpcclient"
 	"github.com/nodewhy/nodewhy/checks/facts"
 )
 
@@ -39,10 +37,10 @@ func callsSource(runtime *runtimeReader) gather.Source {
 func (c *criClient) noteList(ctx context.Context, method string, began time.Time, err error) {
 	last := c.listFailure.Load()
 	call := facts.UnansweredCall{Call: method, Since: began.Round(0)}
-	refusal, isRefused := errors.AsType[statusError](err)
+	refusal, isRefused := errors.AsType[grpcclient.StatusError](err)
 	switch {
 	case isRefused:
-		call.Error, call.TooLarge = gather.Detail(refusal.message), refusal.code == strconv.Itoa(int(connect.CodeResourceExhausted))
+		call.Error, call.TooLarge = gather.Detail(refusal.Message), refusal.Code == grpcclient.ResourceExhausted
 	case err == nil:
 		if last != nil && last.Call == method {
 			c.listFailure.Store(nil)

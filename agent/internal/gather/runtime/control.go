@@ -6,9 +6,8 @@ import (
 	"context"
 	"fmt"
 
-	"google.golang.org/protobuf/types/known/emptypb"
-
 	"github.com/nodewhy/nodewhy/agent/internal/cri"
+	"github.com/nodewhy/nodewhy/agent/internal/grpcclient"
 	"github.com/nodewhy/nodewhy/agent/internal/host"
 )
 
@@ -24,7 +23,7 @@ func RestartSandbox(ctx context.Context, root *host.Root, socket, id string) err
 	if err != nil {
 		return fmt.Errorf("ListContainers: %w", err)
 	}
-	if err := client.call(ctx, "StopPodSandbox", &cri.StopPodSandboxRequest{PodSandboxId: id}, &emptypb.Empty{}); err != nil {
+	if err := client.call(ctx, "StopPodSandbox", &cri.StopPodSandboxRequest{PodSandboxId: id}, &grpcclient.Raw{}); err != nil {
 		return fmt.Errorf("StopPodSandbox: %w", err)
 	}
 	for _, container := range containers {
@@ -32,7 +31,7 @@ func RestartSandbox(ctx context.Context, root *host.Root, socket, id string) err
 			continue
 		}
 		request := &cri.RemoveContainerRequest{ContainerId: container.GetId()}
-		if err := client.call(ctx, "RemoveContainer", request, &emptypb.Empty{}); err != nil {
+		if err := client.call(ctx, "RemoveContainer", request, &grpcclient.Raw{}); err != nil {
 			return fmt.Errorf("RemoveContainer: %w", err)
 		}
 	}

@@ -5,13 +5,11 @@ package runtime
 import (
 	"context"
 	"net"
-	"net/http"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/nodewhy/nodewhy/agent/internal/cri"
 	"github.com/nodewhy/nodewhy/agent/internal/grpcclient"
@@ -22,10 +20,7 @@ import (
 // criClient is one connection to a runtime. It never reconnects. A new client is made
 // instead, so that nothing cached outlives the runtime's process.
 type criClient struct {
-	conn *grpcclient.Client
-	// lists carries the calls whose answers are read as a stream.
-	lists *http.Transport
-
+	conn    *grpcclient.Client
 	socket  string
 	peerPID int
 	// listFailure is how the last call for a list failed, or nil if it did not.
@@ -41,20 +36,16 @@ func dialCRI(ctx context.Context, root *host.Root, socket string) (*criClient, e
 		return nil, err
 	}
 	client := &criClient{socket: socket, peerPID: peerPID(raw)}
-	client.lists = grpcclient.NewTransport(func(ctx context.Context) (net.Conn, error) { return root.DialUnix(ctx, socket) })
 	if client.conn, err = grpcclient.New(ctx, raw); err != nil {
 		return nil, err
 	}
 	return client, nil
 }
 
-func (c *criClient) close() {
-	c.conn.Close()
-	c.lists.CloseIdleConnections()
-}
+func (c *criClient) close() { c.conn.Close() }
 
 // call calls a method of the runtime service, and fills response.
-func (c *criClient) call(ctx context.Context, method string, request, response proto.Message) error {
+func (c *criClient) call(ctx context.Context, method string, request grpcclient.Request, response grpcclient.Response) error {
 	return c.conn.Call(ctx, cri.RuntimeService+method, nil, request, response)
 }
 

@@ -4,38 +4,25 @@ package runtime
 
 import (
 	"bufio"
-	"bytes"
-	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"io"
-	"net/http"
-	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/nodewhy/nodewhy/agent/internal/cri"
 	"github.com/nodewhy/nodewhy/agent/internal/grpcclient"
 )
 
-// The runtime's lists hold every pod's labels and annotations, whose size tenants choose. A gRPC library
-// keeps a whole answer in memory. So these two calls are read as a stream, item by item.
-
-// grpcHeaderBytes is a compression flag and a length.
-const grpcHeaderBytes = 5
-
-// usedFieldsOnly drops the fields that package cri leaves out, such as a container's annotations.
-var usedFieldsOnly = proto.UnmarshalOptions{DiscardUnknown: true}
+// The runtime's lists hold every pod's labels and annotations, whose size tenants choose. So they are read item by item.
 
 func (c *criClient) listSandboxes(ctx context.Context) (sandboxes []*cri.PodSandbox, err error) {
 	err = c.list(ctx, "ListPodSandbox", func(item []byte) error {
 		sandbox := &cri.PodSandbox{}
-		err := usedFieldsOnly.Unmarshal(item, sandbox)
+		err := sandbox.UnmarshalVT(item)
 		sandbox.Labels, sandbox.Annotations = keepKubeletKeys(sandbox.GetLabels()), keepKubeletKeys(sandbox.GetAnnotations())
 		sandboxes = append(sandboxes, sandbox)
 		return err
@@ -46,7 +33,7 @@ func (c *criClient) listSandboxes(ctx context.Context) (sandboxes []*cri.PodSand
 func (c *criClient) listContainers(ctx context.Context) (containers []*cri.Container, err error) {
 	err = c.list(ctx, "ListContainers", func(item []byte) error {
 		container := &cri.Container{}
-		err := usedFieldsOnly.Unmarshal(item, container)
+		err := container.UnmarshalVT(item)
 		container.Labels = keepKubeletKeys(container.GetLabels())
 		containers = append(containers, container)
 		return err
@@ -76,51 +63,12 @@ func keepKubeletKeys(all map[string]string) map[string]string {
 // list makes a gRPC call with an empty request, and hands take each item of the answer. take must not keep it.
 func (c *criClient) list(ctx context.Context, method string, take func(item []byte) error) error {
 	began := time.Now()
-	err := c.stream(ctx, cri.RuntimeService+method, take)
+	err := c.conn.Stream(ctx, cri.RuntimeService+method, nil, grpcclient.Raw{}, func(message *io.LimitedReader) error {
+		return readItems(bufio.NewReader(message), take)
+	})
 	c.noteList(ctx, method, began, err)
 	return err
 }
-
-func (c *criClient) stream(ctx context.Context, method string, take func(item []byte) error) error {
-	emptyMessage := make([]byte, grpcHeaderBytes)
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, grpcclient.BaseURL+method, bytes.NewReader(emptyMessage))
-	if err != nil {
-		return err
-	}
-	request.Header = http.Header{"Content-Type": {"application/grpc"}, "Te": {"trailers"}}
-	response, err := c.lists.RoundTrip(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-
-	var header [grpcHeaderBytes]byte
-	_, err = io.ReadFull(response.Body, header[:])
-	if err == nil {
-		size := int64(binary.BigEndian.Uint32(header[1:]))
-		err = readItems(bufio.NewReader(io.LimitReader(response.Body, size)), take)
-	}
-	if err == nil {
-		_, err = io.Copy(io.Discard, response.Body) // the trailers follow
-	}
-	// A call that fails has no message, and its status comes in the headers.
-	field := func(name string) string { return cmp.Or(response.Trailer.Get(name), response.Header.Get(name)) }
-	switch status := field("Grpc-Status"); {
-	case status != "" && status != "0":
-		message, _ := url.PathUnescape(field("Grpc-Message")) // the status stands without it
-		return statusError{status, strings.TrimSpace(message)}
-	case err != nil:
-		return err
-	case status == "":
-		return errors.New("the answer has no gRPC status")
-	}
-	return nil
-}
-
-// statusError is an error that the runtime itself returned.
-type statusError struct{ code, message string }
-
-func (e statusError) Error() string { return "gRPC status " + e.code + ": " + e.message }
 
 // readItems reads a message whose field 1 is the repeated item.
 func readItems(message *bufio.Reader, take func(item []byte) error) error {

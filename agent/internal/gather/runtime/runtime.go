@@ -13,8 +13,6 @@ import (
 	"syscall"
 	"time"
 
-	"connectrpc.com/connect"
-
 	"github.com/nodewhy/nodewhy/agent/internal/cri"
 	"github.com/nodewhy/nodewhy/agent/internal/discover"
 	"github.com/nodewhy/nodewhy/agent/internal/gather"
@@ -71,7 +69,7 @@ type answer struct {
 }
 
 func (a answer) timedOut() bool {
-	return connect.CodeOf(a.err) == connect.CodeDeadlineExceeded || gather.EndOf(a.err) == facts.TimedOut
+	return grpcclient.CodeOf(a.err) == grpcclient.DeadlineExceeded || gather.EndOf(a.err) == facts.TimedOut
 }
 
 func newRuntimeReader(env gather.Env, kubelet *kubelet.Discovery) *runtimeReader {
@@ -178,7 +176,7 @@ func (r *runtimeReader) ask(ctx context.Context, socket string, snapshot *facts.
 		if err == nil {
 			return r.note(answer{status: response, peer: client.peerPID})
 		}
-		if connect.CodeOf(err) == connect.CodeDeadlineExceeded {
+		if grpcclient.CodeOf(err) == grpcclient.DeadlineExceeded {
 			r.close()
 			return answer{call: "Status", err: err, peer: client.peerPID}
 		}
@@ -206,7 +204,7 @@ func (r *runtimeReader) handshake(ctx context.Context, client *criClient) answer
 	version, err := client.version(ctx)
 	if err != nil {
 		got.err = err
-		got.oldCRI = connect.CodeOf(err) == connect.CodeUnimplemented && client.servesOldCRI(ctx)
+		got.oldCRI = grpcclient.CodeOf(err) == grpcclient.Unimplemented && client.servesOldCRI(ctx)
 		return got
 	}
 	r.selfReport.kind = known.RuntimeCalled(gather.Detail(version.GetRuntimeName()))
@@ -214,7 +212,7 @@ func (r *runtimeReader) handshake(ctx context.Context, client *criClient) answer
 
 	var config cri.RuntimeConfigResponse
 	err = client.call(ctx, "RuntimeConfig", &cri.RuntimeConfigRequest{}, &config)
-	if code := connect.CodeOf(err); code == connect.CodeDeadlineExceeded || code == connect.CodeUnavailable {
+	if code := grpcclient.CodeOf(err); code == grpcclient.DeadlineExceeded || code == grpcclient.Unavailable {
 		got.call, got.err = "RuntimeConfig", err
 		return got
 	}
@@ -294,10 +292,10 @@ func (r *runtimeReader) describe(
 // explain adds why a runtime does not answer, and whether kubelet may be looking in the wrong place.
 func (r *runtimeReader) explain(ctx context.Context, runtime *facts.Runtime, got answer, listensAt string) {
 	runtime.Call, runtime.Outcome, runtime.Detail = got.call, gather.EndOf(got.err), gather.Detail(grpcclient.Message(got.err))
-	switch connect.CodeOf(got.err) {
-	case connect.CodeDeadlineExceeded:
+	switch grpcclient.CodeOf(got.err) {
+	case grpcclient.DeadlineExceeded:
 		runtime.Outcome, runtime.Detail = facts.TimedOut, ""
-	case connect.CodeUnimplemented:
+	case grpcclient.Unimplemented:
 		runtime.NoCRI, runtime.OldCRI = true, got.oldCRI
 	}
 	// If the runtime is configured to listen at this socket, other runtimes' sockets are irrelevant.

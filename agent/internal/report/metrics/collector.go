@@ -4,19 +4,15 @@ package metrics
 import (
 	"cmp"
 	"net/http"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/nodewhy/nodewhy/agent/internal/guard"
 	"github.com/nodewhy/nodewhy/agent/internal/monitor"
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/finding"
+	"github.com/nodewhy/nodewhy/checks/xslices"
 )
 
 const (
@@ -31,27 +27,22 @@ var labelLimits = map[string]int{"summary": 400}
 
 // Handler serves /metrics. state returns nil until the first sweep, and never blocks.
 func Handler(state func() *monitor.State, version string, bugs *guard.Guard) http.Handler {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(
-		newCollector(state, version, bugs, time.Now),
-		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: "nodewhy"}),
-		prometheus.NewGaugeFunc(
-			prometheus.GaugeOpts{Name: "nodewhy_goroutines", Help: "Goroutines in the agent."},
-			func() float64 { return float64(runtime.NumGoroutine()) },
-		),
-	)
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{
-		ErrorHandling:       promhttp.ContinueOnError,
-		MaxRequestsInFlight: maxScrapes,
-		// A compressor takes more memory than many scrapes do.
-		DisableCompression: true,
-	})
+	return newCollector(slices.Concat(stateMetrics(), processMetrics()), state, version, bugs, time.Now)
 }
 
-// metric declares one metric. The docs' table is made from these.
+// stateMetrics make the docs' table.
+func stateMetrics() []metric {
+	return slices.Concat(reportMetrics(), nodeMetrics(), logMetrics(), probeMetrics())
+}
+
+type kind string
+
+const gauge, counter kind = "gauge", "counter"
+
+// metric declares one metric.
 type metric struct {
 	name    string
-	kind    prometheus.ValueType
+	kind    kind
 	labels  []string
 	help    string
 	samples func(v view, emit emitFunc)
@@ -65,6 +56,7 @@ type view struct {
 	version string
 	age     time.Duration
 	bugs    *guard.Guard
+	process process
 }
 
 type collector struct {
@@ -74,48 +66,53 @@ type collector struct {
 	now     func() time.Time
 	started time.Time
 	metrics []metric
-	descs   []*prometheus.Desc
+	// scrapes has an element for each scrape that is under way.
+	scrapes chan struct{}
 }
 
-func newCollector(state func() *monitor.State, version string, bugs *guard.Guard, now func() time.Time) *collector {
-	c := &collector{state: state, version: version, bugs: bugs, now: now, started: now()}
-	c.metrics = slices.Concat(reportMetrics(), nodeMetrics(), logMetrics(), probeMetrics())
-	for _, m := range c.metrics {
-		c.descs = append(c.descs, prometheus.NewDesc(m.name, m.help, m.labels, nil))
-	}
-	return c
-}
-
-func (c *collector) Describe(descs chan<- *prometheus.Desc) {
-	for _, desc := range c.descs {
-		descs <- desc
+func newCollector(metrics []metric, state func() *monitor.State, version string, bugs *guard.Guard, now func() time.Time) *collector {
+	xslices.Sort(metrics, func(a, b metric) int { return strings.Compare(a.name, b.name) })
+	return &collector{
+		state: state, version: version, bugs: bugs, now: now, started: now(), metrics: metrics, scrapes: make(chan struct{}, maxScrapes),
 	}
 }
 
-func (c *collector) Collect(out chan<- prometheus.Metric) {
+func (c *collector) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+	select {
+	case c.scrapes <- struct{}{}:
+		defer func() { <-c.scrapes }()
+	default:
+		http.Error(w, "too many scrapes are under way", http.StatusServiceUnavailable)
+		return
+	}
 	v := c.view()
-	for i, m := range c.metrics {
-		// The registry refuses a duplicate series, and some label values come from the host.
-		seen := map[string]bool{}
-		emit := func(value float64, labels ...string) {
-			for j := range labels {
-				labels[j] = finding.Printable(labels[j], cmp.Or(labelLimits[m.labels[j]], maxLabelBytes))
-			}
-			if key := strings.Join(labels, "\n"); !seen[key] {
-				seen[key] = true
-				out <- prometheus.MustNewConstMetric(c.descs[i], m.kind, value, labels...)
-			}
-		}
-		// The guard logs and counts a panic, and the scrape then lacks only this metric.
-		_ = c.bugs.Run(m.name+" metric", func() { m.samples(v, emit) })
+	var text []byte
+	for _, m := range c.metrics {
+		text = appendFamily(text, m, c.collect(m, v))
 	}
+	w.Header().Set("Content-Type", contentType)
+	_, _ = w.Write(text) // fails only when the scraper has disconnected
+}
+
+// collect returns a metric's samples in order, each series once: some label values come from the host, and may repeat.
+func (c *collector) collect(m metric, v view) (samples []sample) {
+	emit := func(value float64, labels ...string) {
+		for i, name := range m.labels {
+			labels[i] = finding.Printable(labels[i], cmp.Or(labelLimits[name], maxLabelBytes))
+		}
+		samples = append(samples, sample{labelSet(m.labels, labels), value})
+	}
+	// The guard logs and counts a panic, and the scrape then lacks only this metric.
+	_ = c.bugs.Run(m.name+" metric", func() { m.samples(v, emit) })
+	xslices.SortStable(samples, func(a, b sample) int { return strings.Compare(a.labels, b.labels) })
+	return slices.CompactFunc(samples, func(a, b sample) bool { return a.labels == b.labels })
 }
 
 func (c *collector) view() view {
 	// Before the first sweep the age counts from the start, so an agent that never makes one goes stale.
 	state := *cmp.Or(c.state(), &monitor.State{UpdatedAt: c.started})
 	state.Snapshot = cmp.Or(state.Snapshot, new(facts.Snapshot))
-	return view{&state, c.version, c.now().Sub(state.UpdatedAt), c.bugs}
+	return view{&state, c.version, c.now().Sub(state.UpdatedAt), c.bugs, newProcess()}
 }
 
 func oneIf(condition bool) float64 {

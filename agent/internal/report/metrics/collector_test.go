@@ -4,17 +4,20 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 
 	"github.com/nodewhy/nodewhy/agent/internal/guard"
 	"github.com/nodewhy/nodewhy/agent/internal/monitor"
@@ -39,10 +42,9 @@ func get(t *testing.T, handler http.Handler) string {
 func scrape(t *testing.T, state *monitor.State) string {
 	t.Helper()
 	now := start
-	registry := prometheus.NewPedanticRegistry()
-	registry.MustRegister(newCollector(func() *monitor.State { return state }, "v1.2.3", guardWithOnePanic(state), func() time.Time { return now }))
+	c := newCollector(stateMetrics(), func() *monitor.State { return state }, "v1.2.3", guardWithOnePanic(state), func() time.Time { return now })
 	now = now.Add(7 * time.Second)
-	return strings.ReplaceAll(get(t, promhttp.HandlerFor(registry, promhttp.HandlerOpts{})), runtime.Version(), "go")
+	return strings.ReplaceAll(get(t, c), runtime.Version(), "go")
 }
 
 // guardWithOnePanic has had none before the first state.
@@ -83,11 +85,32 @@ func TestGeneratedScrape(t *testing.T) {
 	testkit.Generated(t, "testdata/scrape.txt", scrape(t, faultyState(t)))
 }
 
-func declared() []metric { return newCollector(nil, "", nil, time.Now).metrics }
+func TestAScrapeIsWhatPrometheusOwnLibraryWouldWrite(t *testing.T) {
+	state := faultyState(t)
+	state.Snapshot.Units.Value.Services = []facts.Unit{{Name: `a\x2db".service`}, {Name: "größe\n{},.service"}}
+	got := get(t, Handler(func() *monitor.State { return state }, "v1", guardWithOnePanic(state)))
+	parser := expfmt.NewTextParser(model.LegacyValidation)
+	families, err := parser.TextToMetricFamilies(strings.NewReader(got))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var want strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(families)) {
+		if _, err := expfmt.MetricFamilyToText(&want, families[name]); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if diff := cmp.Diff(want.String(), got); diff != "" {
+		t.Error(diff)
+	}
+	if unit := families["nodewhy_unit_restarts_total"].GetMetric()[0].GetLabel()[0].GetValue(); unit != `a\x2db".service` {
+		t.Errorf("the unit is read back as %q", unit)
+	}
+}
 
 func TestGeneratedMetricsTable(t *testing.T) {
 	table := "| Metric | Labels | Meaning |\n|---|---|---|\n"
-	for _, m := range declared() {
+	for _, m := range stateMetrics() {
 		table += fmt.Sprintf("| `%s` | %s | %s |\n", m.name, strings.Join(m.labels, ", "), m.help)
 	}
 	testkit.GeneratedSection(t, "../../../../docs/metrics.md", table)
@@ -103,7 +126,7 @@ func TestScrapeFollowsTheConventions(t *testing.T) {
 			t.Errorf("a name without our prefix: %s", line)
 		}
 	}
-	for _, m := range declared() {
+	for _, m := range slices.Concat(stateMetrics(), processMetrics()) {
 		if !strings.Contains(text, "# TYPE "+m.name+" ") {
 			t.Errorf("no series of %s", m.name)
 		}
@@ -150,11 +173,10 @@ func TestHostTextCannotBreakAScrape(t *testing.T) {
 
 func TestAPanicIsLoggedAndCountedAndCostsOneMetric(t *testing.T) {
 	var log strings.Builder
-	c := newCollector(func() *monitor.State { return faultyState(t) }, "v1", guard.New(slog.New(slog.NewTextHandler(&log, nil))), time.Now)
-	c.metrics[0].samples = func(view, emitFunc) { panic("in a metric") }
-	registry := prometheus.NewPedanticRegistry()
-	registry.MustRegister(c)
-	text := get(t, promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	metrics := stateMetrics()
+	metrics[0].samples = func(view, emitFunc) { panic("in a metric") }
+	bugs := guard.New(slog.New(slog.NewTextHandler(&log, nil)))
+	text := get(t, newCollector(metrics, func() *monitor.State { return faultyState(t) }, "v1", bugs, time.Now))
 	for _, want := range []string{`nodewhy_panics_total{part="nodewhy_finding metric"} 1`, "nodewhy_sweeps_total 42"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %s in:\n%s", want, text)

@@ -5,14 +5,10 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/nodewhy/nodewhy/checks"
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/xslices"
 )
-
-const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
 
 // reportMetrics are the agent's verdict, and how far it can be trusted.
 func reportMetrics() []metric {
