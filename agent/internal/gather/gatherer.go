@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/nodewhy/nodewhy/agent/internal/guard"
@@ -25,6 +26,8 @@ type Gatherer struct {
 
 	slots    []*slot
 	nodeName string
+	// storing keeps a reading from taking its view while the driver changes snapshot, or a slot's status.
+	storing  sync.Mutex
 	snapshot facts.Snapshot
 	results  chan Result
 	round    Round
@@ -196,7 +199,7 @@ func (g *Gatherer) Dispatch(ctx context.Context) {
 			continue
 		}
 		s.wanted, s.running, s.began = 0, s.wanted, time.Now()
-		r := reading{slot: s, snapshot: g.view(s), began: s.began, refusal: s.followerPanic, guard: g.Guard, results: g.results}
+		r := reading{slot: s, gatherer: g, began: s.began, refusal: s.followerPanic}
 		go r.run(ctx)
 	}
 }
@@ -219,6 +222,8 @@ func (g *Gatherer) Store(r Result) bool {
 		return false
 	}
 	g.logFailure(s, r.update.failure)
+	g.storing.Lock()
+	defer g.storing.Unlock()
 	s.status = facts.Source{Name: s.Name, ReadAt: r.began, Duration: r.took, Error: r.update.failure}
 	if !r.update.store(&g.snapshot) {
 		return false

@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"sync"
 	"time"
-
-	"github.com/nodewhy/nodewhy/agent/internal/guard"
-	"github.com/nodewhy/nodewhy/checks/facts"
 )
 
 const (
@@ -42,12 +39,10 @@ type Result struct {
 // reading is one call of a source's Read. It touches nothing of the slot that the driver changes.
 type reading struct {
 	slot     *slot
-	snapshot *facts.Snapshot
+	gatherer *Gatherer
 	began    time.Time
 	// refusal, if set, is reported as the error, and the source is not read.
 	refusal error
-	guard   *guard.Guard
-	results chan<- Result
 }
 
 func (r reading) run(ctx context.Context) {
@@ -81,7 +76,9 @@ func (r reading) run(ctx context.Context) {
 func (r reading) read(ctx context.Context) (u update) {
 	err := r.refusal
 	if err == nil {
-		err = r.guard.Run(r.slot.part(), func() { u = r.slot.Read.read(ctx, r.snapshot) })
+		view := r.gatherer.borrowView(r.slot)
+		defer spareViews.Put(view)
+		err = r.gatherer.Guard.Run(r.slot.part(), func() { u = r.slot.Read.read(ctx, view) })
 	}
 	if err != nil {
 		return r.slot.Read.failed(err)
@@ -90,7 +87,7 @@ func (r reading) read(ctx context.Context) (u update) {
 }
 
 func (r reading) send(u update, reached stage) {
-	r.results <- Result{slot: r.slot, update: u, began: r.began, took: time.Since(r.began), stage: reached}
+	r.gatherer.results <- Result{slot: r.slot, update: u, began: r.began, took: time.Since(r.began), stage: reached}
 }
 
 // part names the source to the guard.

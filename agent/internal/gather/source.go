@@ -123,6 +123,7 @@ type update struct {
 // Into returns a Reader that stores what read returns in the snapshot's field.
 // read never runs twice at once, so it may keep a cache. It must not change
 // known, nor a value that it has returned; known holds its previous result.
+// It may keep facts of known, but not known itself, which is used again.
 func Into[T any](field func(*facts.Snapshot) *facts.Fact[T], read func(ctx context.Context, known *facts.Snapshot) facts.Fact[T]) Reader {
 	return fieldReader{
 		field: func(s *facts.Snapshot) reflect.Value { return reflect.ValueOf(field(s)) },

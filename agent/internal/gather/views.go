@@ -2,6 +2,7 @@ package gather
 
 import (
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/nodewhy/nodewhy/checks/facts"
@@ -14,9 +15,17 @@ func (g *Gatherer) Snapshot() *facts.Snapshot {
 	return &snapshot
 }
 
-// view holds only the facts that a source has declared, so that it can't come to depend on others.
-func (g *Gatherer) view(s *slot) *facts.Snapshot { return g.viewInto(new(facts.Snapshot), s) }
+// spareViews saves each reading from allocating a snapshot, which is large.
+var spareViews = sync.Pool{New: func() any { return new(facts.Snapshot) }}
 
+// borrowView is called by the reading itself. Most end before the next begins, so a sweep needs only a few views.
+func (g *Gatherer) borrowView(s *slot) *facts.Snapshot {
+	g.storing.Lock()
+	defer g.storing.Unlock()
+	return g.viewInto(spareViews.Get().(*facts.Snapshot), s)
+}
+
+// viewInto copies only the facts that a source has declared, so that it can't come to depend on others.
 func (g *Gatherer) viewInto(view *facts.Snapshot, s *slot) *facts.Snapshot {
 	*view = facts.Snapshot{Version: g.snapshot.Version, NodeName: g.snapshot.NodeName}
 	for _, visible := range s.visible {
