@@ -8,6 +8,8 @@ import (
 
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
+
+	"github.com/nodewhy/nodewhy/agent/internal/netlinkcall"
 )
 
 // The nftables libraries leave out expressions that they don't know, which
@@ -81,10 +83,9 @@ func askKernel(r request, each func(uint8, attrs)) error {
 	for _, attr := range r.attrs {
 		message.AddData(attr)
 	}
-	return message.ExecuteIter(unix.NETLINK_NETFILTER, 0, func(reply []byte) bool {
+	return netlinkcall.Each(unix.NETLINK_NETFILTER, message, func(reply []byte) {
 		if len(reply) >= nl.SizeofNfgenmsg {
 			each(reply[0], slices.Clip(reply[nl.SizeofNfgenmsg:]))
 		}
-		return true
 	})
 }

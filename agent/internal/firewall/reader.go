@@ -59,6 +59,9 @@ func NewReader() *Reader {
 	return &Reader{ask: askKernel, option: getSocketOption, seed: maphash.MakeSeed()}
 }
 
+// RestsOnIPSets reports whether the last answer can change with no commit.
+func (r *Reader) RestsOnIPSets() bool { return r.last != nil && len(r.last.ipsets.answers) > 0 }
+
 type reading struct {
 	Answer
 	at         time.Time
@@ -66,6 +69,15 @@ type reading struct {
 	generation uint32
 	legacy     uint64
 	ipsets     *ipsets
+}
+
+// Generation returns a number that changes with every commit. It is not known for iptables-legacy.
+func Generation(q Question) (id uint32, isKnown bool) {
+	if !q.NFTables || len(q.Legacy) > 0 {
+		return 0, false
+	}
+	id, err := (&nftables{ask: askKernel}).generation()
+	return id, err == nil
 }
 
 var errChanged = errors.New("the rules kept changing while they were read")

@@ -9,6 +9,7 @@ import (
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
+	"github.com/nodewhy/nodewhy/agent/internal/netlinkcall"
 	"github.com/nodewhy/nodewhy/agent/internal/parse/sockettable"
 )
 
@@ -62,7 +63,7 @@ func query(flags int, family uint8, states uint32, local, remote netip.AddrPort)
 	}
 	request := nl.NewNetlinkRequest(nl.SOCK_DIAG_BY_FAMILY, flags)
 	request.AddRawData(body)
-	messages, err := request.Execute(unix.NETLINK_SOCK_DIAG, nl.SOCK_DIAG_BY_FAMILY)
+	messages, err := netlinkcall.All(unix.NETLINK_SOCK_DIAG, request)
 	replies := make([]diagReply, len(messages))
 	for i, message := range messages {
 		_, decodeErr := binary.Decode(message, binary.NativeEndian, &replies[i])

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nodewhy/nodewhy/agent/internal/firewall"
 	"github.com/nodewhy/nodewhy/agent/internal/host"
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/finding"
@@ -31,7 +32,7 @@ func TestAUDPFlowToAPodThatIsGoneIsStaleOnlyWhileItIsUsed(t *testing.T) {
 		must(t, err)
 		clients = append(clients, client)
 	}
-	var reader connectionReader
+	reader := connectionReader{root: host.Tree("/")}
 	if first := reader.read(t.Context(), s); len(first.Value.Stale) > 0 {
 		t.Fatalf("one look can't tell that a flow is in use: %+v", first)
 	}
@@ -44,6 +45,74 @@ func TestAUDPFlowToAPodThatIsGoneIsStaleOnlyWhileItIsUsed(t *testing.T) {
 	found := culprits(t, s)
 	if len(s.Connections.Value.Stale) != 1 || len(found) != 1 || !strings.Contains(found[0].Message, "10.96.0.10:53 to 10.244.0.9:53") {
 		t.Errorf("got %+v from %+v", found, s.Connections)
+	}
+}
+
+func TestConntrackIsListedWheneverThereMayBeSomethingToFind(t *testing.T) {
+	dir := t.TempDir()
+	for link, carrier := range map[string]string{"eth0": "1", "eth1": "0", "docker0": "1"} {
+		must(t, os.MkdirAll(dir+"/sys/class/net/"+link, 0o700))
+		must(t, os.WriteFile(dir+"/sys/class/net/"+link+"/carrier", []byte(carrier+"\n"), 0o600))
+	}
+	addLink := func(link facts.Link) func(*facts.Snapshot) {
+		return func(s *facts.Snapshot) { s.Links.Value.All = append(s.Links.Value.All, link) }
+	}
+	for name, c := range map[string]struct {
+		change func(*facts.Snapshot)
+		age    time.Duration
+		want   bool
+	}{
+		"nothing has changed":        {func(*facts.Snapshot) {}, conntrackPeriod, false},
+		"nothing for long":           {func(*facts.Snapshot) {}, settledConntrackPeriod, true},
+		"a pod has gone":             {func(s *facts.Snapshot) { s.Pods.Value.Sandboxes = nil }, conntrackPeriod, true},
+		"a pod, right after listing": {func(s *facts.Snapshot) { s.Pods.Value.Sandboxes = nil }, 0, false},
+		"a dead endpoint":            {func(s *facts.Snapshot) { s.NATTargets.Value.DeadEndpoints = []facts.DeadEndpoint{{}} }, conntrackPeriod, true},
+		"a link with no carrier":     {addLink(facts.Link{Name: "eth1", Up: true}), conntrackPeriod, true},
+		"a link that is down":        {addLink(facts.Link{Name: "eth1"}), conntrackPeriod, false},
+		"a bridge with no port":      {addLink(facts.Link{Name: "docker0", Kind: "bridge", Up: true}), conntrackPeriod, true},
+	} {
+		s := &facts.Snapshot{
+			Links: facts.Present(facts.Links{All: []facts.Link{{Name: "eth0", Up: true}}}),
+			Pods:  facts.Present(facts.Pods{Sandboxes: []facts.Sandbox{{ID: "web"}}}),
+		}
+		reader := connectionReader{root: host.Tree(dir), sandboxes: s.Pods.Value.Sandboxes, listed: time.Now().Add(-c.age)}
+		c.change(s)
+		reader.noteChange(s)
+		if got := reader.isListingDue(s, 0, false); got != c.want {
+			t.Errorf("%s: due is %v", name, got)
+		}
+	}
+}
+
+func TestNATRulesAreListedAgainOnlyAfterAChange(t *testing.T) {
+	testkit.Program(t, "iptables-nft")
+	if !testkit.OwnNetwork(t) {
+		return
+	}
+	script := `iptables-nft -t nat -N KUBE-SEP-web; iptables-nft -t nat -A PREROUTING -d 10.96.0.9 -j KUBE-SEP-web
+iptables-nft -t nat -A KUBE-SEP-web -p tcp -j DNAT --to-destination 10.244.0.2:80`
+	node := culpritGatherer(t, wiredNode{layout: bridgedLayout, script: script}.build(t)).Once(t.Context())
+	for name, change := range map[string]func(*facts.Snapshot){
+		"its pod goes": func(s *facts.Snapshot) { s.Pods.Value.Sandboxes = nil },
+		"the rule changes": func(*facts.Snapshot) {
+			testkit.ThisMachine(t).Sh("iptables-nft -t nat -I KUBE-SEP-web -p tcp -j DNAT --to-destination 10.244.0.9:80")
+		},
+	} {
+		testkit.ThisMachine(t).Sh("iptables-nft -t nat -D KUBE-SEP-web -p tcp -j DNAT --to-destination 10.244.0.9:80 || true")
+		s, reader := *node, natTargetReader{root: host.Tree(t.TempDir()), filter: firewall.NewReader()}
+		dead := func() int {
+			reader.next = time.Time{}
+			targets, err := reader.read(t.Context(), &s)
+			must(t, err)
+			return len(targets.DeadEndpoints)
+		}
+		first, listedAt := dead(), reader.cleanAt
+		if first+dead() > 0 || listedAt.IsZero() || !reader.cleanAt.Equal(listedAt) {
+			t.Fatalf("before %s: listed at %v and at %v", name, listedAt, reader.cleanAt)
+		}
+		if change(&s); dead() != 1 {
+			t.Errorf("no dead endpoint after %s", name)
+		}
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
+
+	"github.com/nodewhy/nodewhy/agent/internal/netlinkcall"
 )
 
 // The netlink library holds the whole table in memory, and does not report an entry's status. So entries are read here, one by one.
@@ -38,9 +40,8 @@ type conntrackEntry struct {
 func dumpConntrack(command int, each func(attributes []byte)) error {
 	request := nl.NewNetlinkRequest(unix.NFNL_SUBSYS_CTNETLINK<<8|command, unix.NLM_F_DUMP)
 	request.AddData(&nl.Nfgenmsg{NfgenFamily: unix.AF_UNSPEC})
-	return request.ExecuteIter(unix.NETLINK_NETFILTER, 0, func(message []byte) bool {
+	return netlinkcall.Each(unix.NETLINK_NETFILTER, request, func(message []byte) {
 		each(message[min(nl.SizeofNfgenmsg, len(message)):])
-		return true
 	})
 }
 

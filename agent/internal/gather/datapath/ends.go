@@ -154,8 +154,8 @@ func podAddressesIn(subnet netip.Prefix, network facts.PodNetwork) []netip.Addr 
 // remotePods are pods on other nodes, behind one link. Their real addresses are not known here.
 type remotePods struct {
 	usual []flowEnd
-	// oneSubnet has every address of one peer's subnet, so it includes those that are in use.
-	oneSubnet []flowEnd
+	// oneSubnet has every address of one peer's subnet, so it includes those that are in use. Only a thorough trial needs it.
+	oneSubnet func() []flowEnd
 }
 
 func remoteEnds(s *facts.Snapshot, network facts.PodNetwork, local netip.Addr) (groups []remotePods) {
@@ -176,7 +176,7 @@ func remoteEnds(s *facts.Snapshot, network facts.PodNetwork, local netip.Addr) (
 			}
 			return ends
 		}
-		group := remotePods{oneSubnet: elsewhere(podAddressesIn(peers.Sample[0].Subnet, network))}
+		group := remotePods{oneSubnet: func() []flowEnd { return elsewhere(podAddressesIn(peers.Sample[0].Subnet, network)) }}
 		for _, peer := range peers.Sample {
 			group.usual = append(group.usual, elsewhere(hostsIn(peer.Subnet))...)
 		}

@@ -13,6 +13,8 @@ import (
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
+
+	"github.com/nodewhy/nodewhy/agent/internal/netlinkcall"
 )
 
 // kernel holds the rtnetlink calls that this package makes, so that tests can replace them.
@@ -35,7 +37,7 @@ func realKernel() kernel {
 		netconf: func() ([][]byte, error) {
 			request := nl.NewNetlinkRequest(unix.RTM_GETNETCONF, unix.NLM_F_DUMP)
 			request.AddRawData([]byte{unix.AF_INET, 0, 0, 0})
-			return request.Execute(unix.NETLINK_ROUTE, unix.RTM_NEWNETCONF)
+			return netlinkcall.All(unix.NETLINK_ROUTE, request)
 		},
 		routes: func(family int, each func(netlink.Route) bool) error {
 			return netlink.RouteListFilteredIter(family, &netlink.Route{Table: unix.RT_TABLE_UNSPEC}, netlink.RT_FILTER_TABLE, each)

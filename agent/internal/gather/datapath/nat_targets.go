@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"net/netip"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -68,6 +69,18 @@ type natTargetReader struct {
 	// vacantSince is when each dead endpoint was first seen.
 	vacantSince map[netip.AddrPort]time.Time
 	next        time.Time
+	// clean is what the last listing rested on, if it found nothing, and cleanAt when that was.
+	clean   natInputs
+	cleanAt time.Time
+}
+
+// natInputs is everything that decides what a listing finds.
+type natInputs struct {
+	generation uint32
+	sandboxes  []facts.Sandbox
+	links      []facts.Link
+	uplinks    []string
+	networks   []facts.CNIConfig
 }
 
 func (r *natTargetReader) read(_ context.Context, snapshot *facts.Snapshot) (result facts.NATTargets, err error) {
@@ -81,6 +94,15 @@ func (r *natTargetReader) read(_ context.Context, snapshot *facts.Snapshot) (res
 	if err != nil {
 		return result, err
 	}
+	generation, hasGeneration := firewall.Generation(question)
+	inputs := natInputs{
+		generation, snapshot.Pods.Value.Sandboxes, snapshot.Links.Value.All, snapshot.Routes.Value.DefaultLinks, snapshot.CNI.Value.Active,
+	}
+	if snapshot.NATTargets.IsPresent() && hasGeneration && time.Since(r.cleanAt) < maxCacheTime && reflect.DeepEqual(inputs, r.clean) {
+		r.next = time.Now().Add(targetsPeriod)
+		return snapshot.NATTargets.Value, nil
+	}
+	r.cleanAt = time.Time{}
 	pods := newPodAddresses(snapshot)
 	var rules []firewall.Translation
 	var listed int
@@ -119,6 +141,8 @@ func (r *natTargetReader) read(_ context.Context, snapshot *facts.Snapshot) (res
 	pause := max(targetsPeriod, time.Duration(listed)*targetsPeriodPerRule)
 	if len(result.TakenPorts)+len(result.DeadEndpoints)+len(result.MissingPorts) > 0 || result.StoppedPort != nil {
 		pause /= faultSpeedup
+	} else if cmp.Or(takenErr, missingErr, stoppedErr) == nil && !r.filter.RestsOnIPSets() {
+		r.clean, r.cleanAt = inputs, time.Now()
 	}
 	r.next = time.Now().Add(pause)
 	return result, nil

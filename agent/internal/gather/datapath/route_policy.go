@@ -13,6 +13,7 @@ import (
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
+	"github.com/nodewhy/nodewhy/agent/internal/netlinkcall"
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/xslices"
 )
@@ -41,7 +42,7 @@ func (a routeAsker) readPolicy(family int, suspects []lookup) (policy routingPol
 	// The netlink library does not report a rule's action.
 	request := nl.NewNetlinkRequest(unix.RTM_GETRULE, unix.NLM_F_DUMP)
 	request.AddData(&nl.RtMsg{RtMsg: unix.RtMsg{Family: uint8(family)}})
-	messages, err := request.Execute(unix.NETLINK_ROUTE, unix.RTM_NEWRULE)
+	messages, err := netlinkcall.All(unix.NETLINK_ROUTE, request)
 	if err != nil && !errors.Is(err, unix.EOPNOTSUPP) && !errors.Is(err, unix.EAFNOSUPPORT) {
 		return policy, err
 	}

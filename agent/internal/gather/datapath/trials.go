@@ -109,8 +109,8 @@ func (l localPods) with(remote remotePods, kind facts.FlowKind, protocol uint8) 
 	for _, pod := range l.running {
 		t.byPod = append(t.byPod, between(pod, first(remote.usual, maxSamples)))
 	}
-	if len(l.running) > 0 {
-		t.sweep = between(l.running[0], remote.oneSubnet)
+	if len(l.running) > 0 && remote.oneSubnet != nil {
+		t.sweep = between(l.running[0], remote.oneSubnet())
 	}
 	return t
 }

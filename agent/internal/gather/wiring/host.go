@@ -16,6 +16,7 @@ import (
 
 	"github.com/nodewhy/nodewhy/agent/internal/gather/tc"
 	"github.com/nodewhy/nodewhy/agent/internal/host"
+	"github.com/nodewhy/nodewhy/agent/internal/netlinkcall"
 	"github.com/nodewhy/nodewhy/checks/facts"
 )
 
@@ -85,7 +86,7 @@ func Neighbor(link int, address netip.Addr) *netlink.Neigh {
 	request := nl.NewNetlinkRequest(unix.RTM_GETNEIGH, 0)
 	request.AddData(&netlink.Ndmsg{Family: uint8(familyOf(address)), Index: uint32(link)})
 	request.AddData(nl.NewRtAttr(netlink.NDA_DST, address.AsSlice()))
-	replies, err := request.Execute(unix.NETLINK_ROUTE, unix.RTM_NEWNEIGH)
+	replies, err := netlinkcall.All(unix.NETLINK_ROUTE, request)
 	if err != nil || len(replies) == 0 {
 		return nil
 	}
