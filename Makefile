@@ -3,9 +3,11 @@ APP_VERSION := $(shell sed -n 's/^appVersion: //p' deploy/helm/nodewhy/Chart.yam
 VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || echo $(APP_VERSION)-dev$$(git describe --always --dirty 2>/dev/null | sed 's/^/-g/'))
 MODULE := github.com/nodewhy/nodewhy
 # Nearly all of the agent's binary is resident on every node. Code that runs seldom, or mostly waits for the kernel,
-# gains nothing from inlining and alignment, which take 0.8 MiB. The log reader is the exception.
-NOT_INLINED := $(addprefix $(MODULE)/,agent/... checks/internal/... internal/compare internal/config) \
-	go.yaml.in/... github.com/pelletier/... github.com/vishvananda/...
+# gains nothing from inlining and alignment, which take over 1 MiB. The log reader is the exception.
+NOT_INLINED := $(addprefix $(MODULE)/,agent/... checks checks/internal/... internal/compare internal/config internal/timeline) \
+	$(addsuffix /...,$(addprefix github.com/,containernetworking godbus pelletier prometheus spf13 vishvananda)) \
+	$(addsuffix /...,go.opentelemetry.io go.yaml.in sigs.k8s.io golang.org/x/net vendor/golang.org/x/net) \
+	net net/http/... crypto/tls crypto/x509/... encoding/asn1 log/... math/big mime/... os/... regexp/syntax
 BUILD_FLAGS := $(foreach pattern,$(NOT_INLINED),-gcflags=$(pattern)=-l) -gcflags=$(MODULE)/agent/internal/gather/logs= \
 	-ldflags '-s -w -funcalign=16 -X $(MODULE)/internal/buildinfo.version=$(VERSION)'
 MODULES := $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path './.*' -not -path '*/testdata/*' | sort))

@@ -43,7 +43,6 @@ type reading struct {
 	openerLine, joined int
 }
 
-// x
 func newReading(e *Explainer, member bundle.Member, text io.Reader) *reading {
 	r := &reading{
 		Explainer: e, name: member.Path, lines: logline.NewLines(text),
