@@ -27,8 +27,12 @@ rm sh; : >sh; chmod 755 sh`), onEveryNode("", "")),
 		podIncident{
 			name: "run-filled-by-a-shim-log", reason: "DiskFull", severity: "critical", hurt: twoPod, verdict: "node", ci: true,
 			names: []string{"/log.json"}, proof: twoAreStuck,
-			make: inTurn(lab.Script(`mount -o remount,size=32m /run; set -- /run/containerd/io.containerd.runtime.v2.task/k8s.io/*
-head -c 40m /dev/zero >>$1/log.json || true`), inTwoNamespaces("", "")),
+			// The log keeps growing until it is truncated, or a pod would get the room that a restart of the witness frees.
+			make: inTurn(lab.Script(`mount -o remount,size=32m /run
+log=/run/containerd/io.containerd.runtime.v2.task/k8s.io/$(crictl pods -q --state ready --name resident-node1)/log.json
+systemd-run -q perl -e 'open LOG, ">>", shift or die; 1 while syswrite LOG, "x" x 65536;
+while (-s LOG > 16e6) { syswrite LOG, "x" x 1e6; select undef, undef, undef, 0.02 }' "$log"
+timeout 60 sh -c 'until [ "$(stat -f -c %a /run)" = 0 ]; do sleep 0.1; done'`), inTwoNamespaces("", "")),
 		},
 		podIncident{
 			name: "root-mount-not-shared", reason: "MountPropagationBroken", severity: "warning", hurt: everyPod, verdict: "node",
