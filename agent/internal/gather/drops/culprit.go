@@ -42,7 +42,7 @@ func (s suspect) investigate(flow *facts.TracedFlow) {
 	last, drop := s.journey.Last(), &flow.Drop
 	drop.Reason, drop.Function, drop.Place = last.Reason, last.Function, placeOf(last.Event)
 	var err error
-	if drop.Filter, err = s.detouringFilter(); drop.Filter != nil {
+	if drop.Filter, err = s.detouringFilter(flow.Fate); drop.Filter != nil {
 		flow.Fate, drop.Place = facts.TraceDropped, facts.DropInTC
 	} else if flow.Fate == facts.TraceDropped && !flow.InPod {
 		err = errors.Join(err, s.readPlace(drop))

@@ -52,7 +52,7 @@ func (s suspect) mayEnforcePolicy(filter *facts.TCFilter) bool {
 }
 
 // detouringFilter returns the filter that sent the packet to a link where it was then lost. An ifb link gives packets back.
-func (s suspect) detouringFilter() (*facts.TCFilter, error) {
+func (s suspect) detouringFilter(fate facts.TraceFate) (*facts.TCFilter, error) {
 	for i, hop := range s.journey {
 		if hop.Step != droptrace.Received || s.isInPod(hop) {
 			continue
@@ -69,7 +69,9 @@ func (s suspect) detouringFilter() (*facts.TCFilter, error) {
 		for _, filter := range filters {
 			target, _ := s.Links.Value.Named(filter.Target)
 			wentThere := slices.ContainsFunc(s.journey[i+1:], func(later droptrace.Hop) bool { return s.linkOf(later).Name == filter.Target })
-			if filter.Action == facts.TCRedirect && filter.Target != "" && target.Kind != "ifb" && wentThere {
+			// Some kernels report no drop for a packet that is redirected to a dead link, so it is just not seen again.
+			vanishedHere := fate == facts.TraceLost && filter.TargetIsDown && i == len(s.journey)-1
+			if filter.Action == facts.TCRedirect && (vanishedHere || filter.Target != "" && target.Kind != "ifb" && wentThere) {
 				return &filter, nil
 			}
 		}
