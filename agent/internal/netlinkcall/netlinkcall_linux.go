@@ -6,7 +6,6 @@ package netlinkcall
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"os"
 	"sync"
 	"syscall"
@@ -61,16 +60,12 @@ func All(protocol int, request *nl.NetlinkRequest) (replies [][]byte, err error)
 func receive(socket int) ([]syscall.NetlinkMessage, error) {
 	buffer := buffers.Get().(*[nl.RECEIVE_BUFFER_SIZE]byte)
 	defer buffers.Put(buffer)
-	for {
-		// The kernel makes each reply within a call of ours, so there is never one to wait for.
-		size, _, err := unix.Recvfrom(socket, buffer[:], unix.MSG_DONTWAIT)
-		if errors.Is(err, unix.EINTR) {
-			continue
-		} else if err != nil {
-			return nil, os.NewSyscallError("recvfrom", err)
-		}
-		return syscall.ParseNetlinkMessage(bytes.Clone(buffer[:(size+unix.NLMSG_ALIGNTO-1)&^(unix.NLMSG_ALIGNTO-1)]))
+	// The kernel makes each reply within a call of ours, so there is never one to wait for.
+	size, _, err := unix.Recvfrom(socket, buffer[:], unix.MSG_DONTWAIT)
+	if err != nil {
+		return nil, os.NewSyscallError("recvfrom", err)
 	}
+	return syscall.ParseNetlinkMessage(bytes.Clone(buffer[:(size+unix.NLMSG_ALIGNTO-1)&^(unix.NLMSG_ALIGNTO-1)]))
 }
 
 // endOf returns the error that an answer's last message holds, or else otherwise.

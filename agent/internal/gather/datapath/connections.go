@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
-	"reflect"
 	"slices"
 	"time"
 
@@ -17,7 +16,6 @@ import (
 
 	"github.com/nodewhy/nodewhy/agent/internal/firewall"
 	"github.com/nodewhy/nodewhy/agent/internal/gather"
-	"github.com/nodewhy/nodewhy/agent/internal/host"
 	"github.com/nodewhy/nodewhy/checks/facts"
 	"github.com/nodewhy/nodewhy/checks/xslices"
 )
@@ -26,12 +24,8 @@ const (
 	// The whole table is read, so the pause between two readings grows with it.
 	conntrackPeriod         = time.Minute
 	conntrackPeriodPerEntry = 5 * time.Millisecond
-	// settledConntrackPeriod applies while nothing that a listing finds can arise. Even an empty table takes milliseconds to list.
-	settledConntrackPeriod = 10 * time.Minute
-	// listingsAfterChange includes one a whole period later, because a rule outlasts its pod for a moment.
-	listingsAfterChange = 2
-	insertWindow        = time.Minute
-	maxUnanswered       = 16
+	insertWindow            = time.Minute
+	maxUnanswered           = 16
 	// maxTracked bounds the servers, clients and flows that one reading keeps in memory.
 	maxTracked = 1024
 	// The kernel tries only so many ports, so it fails before the very last one is taken.
@@ -47,12 +41,8 @@ var (
 )
 
 type connectionReader struct {
-	root    *host.Root
 	inserts history
 	listed  time.Time
-	// sandboxes are those of the last reading, and listingsOwed counts down from their last change.
-	sandboxes    []facts.Sandbox
-	listingsOwed int
 	// expiries is when each flow to a vacant address would have ended, as of the last listing.
 	expiries map[tuple]time.Time
 }
@@ -80,15 +70,14 @@ func (r *connectionReader) read(_ context.Context, snapshot *facts.Snapshot) fac
 	if !mayBeFailing {
 		ranges, result.FullRanges = nil, nil
 	}
-	r.noteChange(snapshot)
 	suspectsFault := len(ranges)+len(r.expiries)+len(result.FullRanges) > 0
-	if snapshot.Connections.IsPresent() && !r.isListingDue(snapshot, table.Count, suspectsFault) {
+	if snapshot.Connections.IsPresent() && time.Since(r.listed) < conntrackPause(table.Count, suspectsFault) {
 		return facts.Present(result)
 	}
 	s := connectionSummary{
 		pods: newPodAddresses(snapshot), ranges: ranges, before: r.expiries, expiries: map[tuple]time.Time{}, ports: map[tuple]*portUse{},
 	}
-	r.listed, r.listingsOwed = time.Now(), max(0, r.listingsOwed-1)
+	r.listed = time.Now()
 	if err := eachConnection(s.add); err != nil && !errors.Is(err, netlink.ErrDumpInterrupted) {
 		return facts.Unreadable[facts.Connections](fmt.Errorf("listing conntrack's entries: %w", err))
 	}
@@ -97,33 +86,13 @@ func (r *connectionReader) read(_ context.Context, snapshot *facts.Snapshot) fac
 	return facts.Present(result)
 }
 
-// noteChange looks for the two ways in which a flow comes to lead to a vacant address: its pod goes, or a rule sends it there.
-func (r *connectionReader) noteChange(s *facts.Snapshot) {
-	targets := s.NATTargets.Value
-	if len(targets.DeadEndpoints)+len(targets.TakenPorts) > 0 || !reflect.DeepEqual(r.sandboxes, s.Pods.Value.Sandboxes) {
-		r.listingsOwed = listingsAfterChange
-	}
-	r.sandboxes = s.Pods.Value.Sandboxes
-}
-
-func (r *connectionReader) isListingDue(s *facts.Snapshot, entries int, suspectsFault bool) bool {
-	pause, age := max(conntrackPeriod, time.Duration(entries)*conntrackPeriodPerEntry), time.Since(r.listed)
+// conntrackPause does not grow on a quiet node, because a rule that lasts only a moment can leave a stale entry.
+func conntrackPause(entries int, suspectsFault bool) time.Duration {
+	pause := max(conntrackPeriod, time.Duration(entries)*conntrackPeriodPerEntry)
 	if suspectsFault {
-		return age >= pause/faultSpeedup
+		return pause / faultSpeedup
 	}
-	return age >= pause && (age >= settledConntrackPeriod || r.listingsOwed > 0 || r.mayHaveDeadEnd(s))
-}
-
-// mayHaveDeadEnd reports whether a route may lead to a link with nothing behind it. Only then is an unanswered connection a lead.
-func (r *connectionReader) mayHaveDeadEnd(s *facts.Snapshot) bool {
-	links := s.Links.Value.All
-	return slices.ContainsFunc(links, func(link facts.Link) bool {
-		if !link.Up || link.IsPodSide() {
-			return false
-		}
-		isEmptyBridge := link.Kind == "bridge" && !slices.ContainsFunc(links, func(port facts.Link) bool { return port.Master == link.Name })
-		return isEmptyBridge || readNumber(r.root, "/sys/class/net/"+link.Name+"/carrier").Value != 1
-	})
+	return pause
 }
 
 func isFull(ports facts.SNATPortRange, used int) bool { return used*100 >= ports.Size()*fullPercent }

@@ -32,7 +32,7 @@ func TestAUDPFlowToAPodThatIsGoneIsStaleOnlyWhileItIsUsed(t *testing.T) {
 		must(t, err)
 		clients = append(clients, client)
 	}
-	reader := connectionReader{root: host.Tree("/")}
+	reader := connectionReader{}
 	if first := reader.read(t.Context(), s); len(first.Value.Stale) > 0 {
 		t.Fatalf("one look can't tell that a flow is in use: %+v", first)
 	}
@@ -48,39 +48,27 @@ func TestAUDPFlowToAPodThatIsGoneIsStaleOnlyWhileItIsUsed(t *testing.T) {
 	}
 }
 
-func TestConntrackIsListedWheneverThereMayBeSomethingToFind(t *testing.T) {
-	dir := t.TempDir()
-	for link, carrier := range map[string]string{"eth0": "1", "eth1": "0", "docker0": "1"} {
-		must(t, os.MkdirAll(dir+"/sys/class/net/"+link, 0o700))
-		must(t, os.WriteFile(dir+"/sys/class/net/"+link+"/carrier", []byte(carrier+"\n"), 0o600))
+func TestAFlowThatAShortLivedRuleLeftIsSeenAtTheNextPeriod(t *testing.T) {
+	testkit.Program(t, "iptables-nft")
+	if !testkit.OwnNetwork(t) {
+		return
 	}
-	addLink := func(link facts.Link) func(*facts.Snapshot) {
-		return func(s *facts.Snapshot) { s.Links.Value.All = append(s.Links.Value.All, link) }
+	// The first rule keeps the NAT hooks in place, as kube-proxy's do.
+	script := "iptables-nft -t nat -A OUTPUT -d 10.96.0.9 -j DNAT --to-destination 10.244.0.2"
+	s := culpritGatherer(t, wiredNode{layout: bridgedLayout, script: script}.build(t)).Once(t.Context())
+	var reader connectionReader
+	for range 3 {
+		reader.listed = reader.listed.Add(-conntrackPeriod)
+		s.Connections = reader.read(t.Context(), s)
 	}
-	for name, c := range map[string]struct {
-		change func(*facts.Snapshot)
-		age    time.Duration
-		want   bool
-	}{
-		"nothing has changed":        {func(*facts.Snapshot) {}, conntrackPeriod, false},
-		"nothing for long":           {func(*facts.Snapshot) {}, settledConntrackPeriod, true},
-		"a pod has gone":             {func(s *facts.Snapshot) { s.Pods.Value.Sandboxes = nil }, conntrackPeriod, true},
-		"a pod, right after listing": {func(s *facts.Snapshot) { s.Pods.Value.Sandboxes = nil }, 0, false},
-		"a dead endpoint":            {func(s *facts.Snapshot) { s.NATTargets.Value.DeadEndpoints = []facts.DeadEndpoint{{}} }, conntrackPeriod, true},
-		"a link with no carrier":     {addLink(facts.Link{Name: "eth1", Up: true}), conntrackPeriod, true},
-		"a link that is down":        {addLink(facts.Link{Name: "eth1"}), conntrackPeriod, false},
-		"a bridge with no port":      {addLink(facts.Link{Name: "docker0", Kind: "bridge", Up: true}), conntrackPeriod, true},
-	} {
-		s := &facts.Snapshot{
-			Links: facts.Present(facts.Links{All: []facts.Link{{Name: "eth0", Up: true}}}),
-			Pods:  facts.Present(facts.Pods{Sandboxes: []facts.Sandbox{{ID: "web"}}}),
-		}
-		reader := connectionReader{root: host.Tree(dir), sandboxes: s.Pods.Value.Sandboxes, listed: time.Now().Add(-c.age)}
-		c.change(s)
-		reader.noteChange(s)
-		if got := reader.isListingDue(s, 0, false); got != c.want {
-			t.Errorf("%s: due is %v", name, got)
-		}
+	testkit.ThisMachine(t).Sh(`rule='OUTPUT -d 10.96.0.10 -j DNAT --to-destination 10.244.0.9'
+iptables-nft -t nat -A $rule; bash -c 'echo >/dev/udp/10.96.0.10/53'; iptables-nft -t nat -D $rule`)
+	if reader.read(t.Context(), s); len(reader.expiries) > 0 {
+		t.Fatalf("the table was listed before the period ended: %v", reader.expiries)
+	}
+	reader.listed = reader.listed.Add(-conntrackPeriod)
+	if reader.read(t.Context(), s); len(reader.expiries) != 1 {
+		t.Errorf("flows to a vacant address: %v", reader.expiries)
 	}
 }
 

@@ -35,7 +35,7 @@ func CulpritSources(root *host.Root) []gather.Source {
 			Name: connections, After: []string{gather.Links, gather.CNI, gather.Pods, natTargets, "network-counters"},
 			Timeout: largeTableTimeout,
 			Read: gather.Into(func(s *facts.Snapshot) *facts.Fact[facts.Connections] { return &s.Connections },
-				(&connectionReader{root: root}).read),
+				(&connectionReader{}).read),
 		},
 		{
 			Name: "kube-proxy-api", After: []string{gather.Links, gather.Processes},

@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/netip"
 	"slices"
+	"sync"
 
 	"github.com/nodewhy/nodewhy/agent/internal/firewall"
 	"github.com/nodewhy/nodewhy/checks/facts"
@@ -176,7 +177,7 @@ func remoteEnds(s *facts.Snapshot, network facts.PodNetwork, local netip.Addr) (
 			}
 			return ends
 		}
-		group := remotePods{oneSubnet: func() []flowEnd { return elsewhere(podAddressesIn(peers.Sample[0].Subnet, network)) }}
+		group := remotePods{oneSubnet: sync.OnceValue(func() []flowEnd { return elsewhere(podAddressesIn(peers.Sample[0].Subnet, network)) })}
 		for _, peer := range peers.Sample {
 			group.usual = append(group.usual, elsewhere(hostsIn(peer.Subnet))...)
 		}
