@@ -81,12 +81,12 @@ func daemonPodStaysUp(c *lab.Cluster, node string) error {
 var failsOnlyHere = lab.Proof{
 	Broken: func(c *lab.Cluster) {
 		c.Eventually(lab.Patience, "the pod to work on node2", func() error { return daemonPodStaysUp(c, lab.Node2) })
-		c.Eventually(lab.Patience, "the pod to fail on node1", func() error {
-			return lab.Not(daemonPodStaysUp(c, lab.Node1), "the fault is not real")
-		})
-		c.Consistently(5*time.Second, "the pod to keep failing", func() error {
-			return lab.Not(daemonPodStaysUp(c, lab.Node1), "the fault is not real")
-		})
+		// A container that exits at once may be seen running first. So the pod may look well, but not for long.
+		for end := time.Now().Add(5 * time.Second); time.Now().Before(end); time.Sleep(250 * time.Millisecond) {
+			c.Eventually(lab.Patience, "the pod to fail on node1", func() error {
+				return lab.Not(daemonPodStaysUp(c, lab.Node1), "the fault is not real")
+			})
+		}
 	},
 	Cured: func(c *lab.Cluster) {
 		c.Eventually(lab.Patience, "the pod to work on node1", func() error { return daemonPodStaysUp(c, lab.Node1) })

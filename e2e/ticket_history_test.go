@@ -251,7 +251,7 @@ func vmHistory(t *testing.T) {
 	l.awaitStory("change", saying("rp_filter changed: now 2; was 0 (across the reboot)"))
 
 	began = time.Now()
-	c.CutPower()
+	cutPowerOfSettledNode(c)
 	answer, _ := l.awaitStory("reboot", isReboot("unclean", began))
 	if !slices.ContainsFunc(answer.Story.Entries, saying("(across the reboot)")) || answer.Story.Problem != "" {
 		t.Errorf("the power cut cost a part of the history: %+v", answer.Story)

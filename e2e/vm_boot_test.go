@@ -4,6 +4,21 @@ import (
 	"github.com/nodewhy/nodewhy/e2e/internal/lab"
 )
 
+// cutPowerOfSettledNode first puts the CNI plugins' state on disk, and nothing else. They do not sync it, and a pod whose
+// state file comes back empty can never be torn down, which is a fault of its own.
+func cutPowerOfSettledNode(c *lab.Cluster) {
+	// Just after a boot, a pod's status is still the last boot's, so the runtime is asked.
+	for _, pod := range []string{lab.Resident(lab.Node1), "nodewhy-witness"} {
+		c.Eventually(lab.Patience, pod+" to have its network", func() error {
+			return c.Exec(lab.Node1, "sh", "-c", "crictl pods --quiet --state ready --name "+pod+" | grep -q .").Err()
+		})
+	}
+	c.Eventually(lab.Patience, "the plugins' files to be synced", func() error {
+		return c.Exec(lab.Node1, "find", "/var/lib/cni", "-exec", "sync", "{}", "+").Err() // fails if one is deleted meanwhile
+	})
+	c.CutPower()
+}
+
 // quietRestart requires that the agent raise nothing from the shutdown until pods work again.
 func quietRestart(name string, restart lab.Step) lab.Fault {
 	return lab.Fault{Name: name, Agent: true, OwnKernel: true, Proof: lab.Proof{Broken: lab.TrafficFails.Cured}, Make: func(c *lab.Cluster) {
@@ -20,7 +35,7 @@ func quietRestart(name string, restart lab.Step) lab.Fault {
 // bootFault shows only after the next boot.
 func bootFault(name, want, breaks, cures string, mentions ...string) lab.Fault {
 	fault := vmFault(name, want, breaks+"; sync", cures, mentions...)
-	fault.Make = inTurn(fault.Make, (*lab.Cluster).CutPower)
+	fault.Make = inTurn(fault.Make, cutPowerOfSettledNode)
 	return fault
 }
 
@@ -56,7 +71,7 @@ func vmBootFaults() []lab.Fault {
 
 	return []lab.Fault{
 		quietRestart("vm-reboot", (*lab.Cluster).Reboot),
-		quietRestart("vm-power-cut", (*lab.Cluster).CutPower),
+		quietRestart("vm-power-cut", cutPowerOfSettledNode),
 		noNetwork,
 		noFilter,
 		noOverlay,
