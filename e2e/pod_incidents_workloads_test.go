@@ -77,16 +77,30 @@ func daemonPodStaysUp(c *lab.Cluster, node string) error {
 	return errors.Join(c.PodRuns(pod), lab.Not(c.PodRestarted(pod), pod+" was restarted"))
 }
 
+// daemonPodFailed is a probe for a pod of onEveryNode whose container was restarted, or cannot be created.
+// Readiness would prove nothing: a healthy pod may be slow to start, and one that exits at once may be seen running.
+func daemonPodFailed(c *lab.Cluster, node string) error {
+	pod := daemonPod(c, node)
+	if pod == "" {
+		return errors.New("there is no pod on " + node)
+	}
+	status, err := c.PodStatus(pod)
+	if err != nil {
+		return err
+	}
+	for _, container := range status.ContainerStatuses {
+		if container.RestartCount > 0 || container.State.Waiting.Reason == "CreateContainerError" {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s has not failed: %+v", pod, status)
+}
+
 // failsOnlyHere proves that the pod of onEveryNode works on Node2, and not on Node1.
 var failsOnlyHere = lab.Proof{
 	Broken: func(c *lab.Cluster) {
 		c.Eventually(lab.Patience, "the pod to work on node2", func() error { return daemonPodStaysUp(c, lab.Node2) })
-		// A container that exits at once may be seen running first. So the pod may look well, but not for long.
-		for end := time.Now().Add(5 * time.Second); time.Now().Before(end); time.Sleep(250 * time.Millisecond) {
-			c.Eventually(lab.Patience, "the pod to fail on node1", func() error {
-				return lab.Not(daemonPodStaysUp(c, lab.Node1), "the fault is not real")
-			})
-		}
+		c.Eventually(lab.Patience, "the pod to fail on node1", func() error { return daemonPodFailed(c, lab.Node1) })
 	},
 	Cured: func(c *lab.Cluster) {
 		c.Eventually(lab.Patience, "the pod to work on node1", func() error { return daemonPodStaysUp(c, lab.Node1) })

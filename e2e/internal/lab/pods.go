@@ -62,6 +62,7 @@ type PodStatus struct {
 	ContainerStatuses []struct {
 		Ready        bool
 		RestartCount int
+		State        struct{ Waiting struct{ Reason string } }
 	}
 }
 
