@@ -25,6 +25,8 @@ test: ## the tests that need no root and no cluster
 	@set -ex; for module in $(filter-out ./e2e,$(MODULES)); do \
 		CGO_ENABLED=$(if $(RACE),1,0) go -C $$module test $(RACE) ./...; done
 
+# The linter's cache holds absolute paths. Shared with a checkout that is gone, it reports findings in generated files and despite nolint.
+lint: export GOLANGCI_LINT_CACHE ?= $(HOME)/.cache/golangci-lint-by-checkout$(CURDIR)
 lint: ## golangci-lint, which includes go vet, and shellcheck
 	@set -ex; for module in $(MODULES); do \
 		(cd $$module && CGO_ENABLED=0 golangci-lint run --allow-serial-runners --config $(CURDIR)/.golangci.yml ./...); done

@@ -129,7 +129,7 @@ func TestNoBrokenPodGivesACriticalFinding(t *testing.T) {
 	for name, hasWitness := range map[string]bool{"with-witness": true, "without-witness": false} {
 		t.Run(name, func(t *testing.T) {
 			lab.Long(t)
-			c := lab.Start(t)
+			c := lab.StartWith(t, lab.Options{Heavy: true})
 			c.Discard()
 			c.Apply(`{"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "absent"}, "handler": "absent"}`)
 			importBrokenImages(c)

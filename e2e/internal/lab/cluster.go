@@ -39,6 +39,8 @@ type Options struct {
 	Containerd int
 	// NoNetwork leaves Node1 as it is when it joins, until AddNetwork.
 	NoNetwork bool
+	// Heavy keeps half of the labs for this test, because its pods would starve as many tests of CPU.
+	Heavy bool
 }
 
 // Cluster is a lab that one test has to itself. Its methods fail that test on
@@ -67,12 +69,15 @@ func StartWith(t testing.TB, options Options) *Cluster {
 	if test, ok := t.(*testing.T); ok {
 		test.Parallel()
 	}
-	c := &Cluster{T: t, Containerd: cmp.Or(options.Containerd, defaultContainerd()), state: <-slots}
+	labs := 1
+	if options.Heavy {
+		labs = max(1, cap(slots)/2)
+	}
+	c := &Cluster{T: t, Containerd: cmp.Or(options.Containerd, defaultContainerd()), state: takeSlots(t, labs)}
 	t.Cleanup(func() {
 		if t.Failed() {
 			c.logJournal()
 		}
-		slots <- c.state
 	})
 	programs, err := binariesUnderTest()
 	c.Must(err)

@@ -22,6 +22,21 @@ import (
 // slots holds the state directories of the labs that no test is using.
 var slots chan string
 
+// takingSlots keeps two tests from each holding a part of what both wait for.
+var takingSlots sync.Mutex
+
+// takeSlots holds count labs until the test ends, and returns the state directory of the first.
+func takeSlots(t testing.TB, count int) string {
+	takingSlots.Lock()
+	defer takingSlots.Unlock()
+	taken := make([]string, count)
+	for i := range taken {
+		taken[i] = <-slots
+		t.Cleanup(func() { slots <- taken[i] })
+	}
+	return taken[0]
+}
+
 // Main is the TestMain of a package that uses labs.
 func Main(m *testing.M) {
 	if err := runTests(m); err != nil {
