@@ -157,7 +157,7 @@ func TestCanaryOnABrokenNode(t *testing.T) {
 	// signalled sends a signal once the pod is stuck.
 	signalled := func(signal string) string {
 		return c.Sh(lab.Node1, ": >/root/canary.log; "+strings.Join(canaryCommand("--timeout=20s"), " ")+` >/root/canary.log 2>&1 &
-until grep -q -e waiting -e delete -e nodewhy: /root/canary.log; do sleep 0.2; done
+until grep -q -e waiting -e delete -e ^nodewhy: /root/canary.log; do sleep 0.2; done
 kill -`+signal+` $!; wait $! || true; cat /root/canary.log`)
 	}
 	if said := signalled("INT"); !strings.Contains(said, "interrupted") {

@@ -251,7 +251,7 @@ nft 'add rule bridge lan f meta protocol ip numgen random mod 100 < 5 drop'`)
 	// A reboot: the peer goes silent, and comes back while the API still lists its old witness.
 	c.Sh(lab.Node2, "systemctl stop kubelet; ip link set eth0 down")
 	c.AwaitSweeps(3)
-	c.Sh(lab.Node2, "crictl stopp $(crictl pods -q --name nodewhy-witness); ip link set eth0 up; ip route add default via 192.168.77.1")
+	c.Sh(lab.Node2, "crictl --timeout 1m stopp $(crictl pods -q --name nodewhy-witness); ip link set eth0 up; ip route add default via 192.168.77.1")
 	staysQuiet("the peer is down, and then starts")
 	stop()
 	c.Must(errors.Join(c.NoWarningEvent(lab.Node1), c.Check().Healthy()))
