@@ -47,8 +47,7 @@ func StartVM(t *testing.T) *Cluster {
 	if os.Getenv("LAB_VM") == "" {
 		t.Skip("runs in make e2e-vm")
 	}
-	c := &Cluster{T: t, Containerd: 1, state: <-slots, isVM: true}
-	t.Cleanup(func() { slots <- c.state })
+	c := &Cluster{T: t, Containerd: 1, state: takeSlots(t, 1), isVM: true}
 	c.takeMark("reusable")
 	isSound := c.takeMark(vmIsSound) && c.run(c.lab("pid", ControlPlane), nil).Code == 0
 	if !isSound {
